@@ -40,6 +40,8 @@ type Config struct {
 	Filter string
 	// Partitions limits the work to those numbers, in every topic.
 	Partitions []int32
+	// Shard limits Run to a share of the partitions, for one of several processes.
+	Shard Shard
 
 	// ZooKeeper is host[:port],...[/chroot]. It keeps the progress and, without
 	// Brokers, names the brokers. With Brokers alone, the target keeps the progress.

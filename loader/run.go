@@ -55,6 +55,12 @@ func newRun(cfg Config) (_ *run, _ Config, err error) {
 	if cfg.SuccessMarker && len(cfg.Partitions) > 0 {
 		return nil, cfg, usage.Errorf("--success-marker cannot go with --only-partitions, since it would speak for the other partitions too")
 	}
+	if cfg.SuccessMarker && cfg.Shard.Count > 1 {
+		return nil, cfg, usage.Errorf("--success-marker cannot go with --shard, since it would speak for the other shards too")
+	}
+	if err := cfg.Shard.check(); err != nil {
+		return nil, cfg, err
+	}
 	if r.rules, err = cfg.rules(); err != nil {
 		return nil, cfg, err
 	}
@@ -96,6 +102,9 @@ func (r *run) survey(ctx context.Context) error {
 	}
 	byName := map[string]*topicRun{}
 	for _, sp := range chosen {
+		if !r.cfg.Shard.has(sp.Topic, sp.Partition) {
+			continue
+		}
 		t := byName[sp.Topic]
 		if t == nil {
 			t = &topicRun{run: r, name: sp.Topic}

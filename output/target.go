@@ -25,6 +25,9 @@ type TargetConfig struct {
 	RequireCluster bool
 	// Properties override Hadoop's configuration files.
 	Properties map[string]string
+	// Principal and Keytab log in to a Kerberised cluster. Without them, the
+	// ticket cache does.
+	Principal, Keytab string
 	// Log may be nil.
 	Log *slog.Logger
 }

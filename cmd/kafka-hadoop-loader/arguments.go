@@ -17,25 +17,24 @@ import (
 // reads rightly: command, flags, operands. It leaves out what that command
 // cannot take, and returns the first such mistake.
 func (s *session) arrange(args []string) (c *command, arranged []string, mistake error) {
-	s.line = settings.Split(args, append(s.known(), &settings.Option{Name: "help", Short: "h"}, &settings.Option{Name: "version"}))
-	operands := s.line.Operands
+	// Commands may give one name to different options, so the line is read twice:
+	// to find the command, and then with that command's options first.
+	known := append(s.known(), &settings.Option{Name: "help", Short: "h"}, &settings.Option{Name: "version"})
+	c, _ = s.choose(settings.Split(args, known).Operands)
+	s.line = settings.Split(args, append(c.options(), known...))
 	asked := func(word string) bool {
-		if len(operands) > 0 && operands[0] == word {
-			operands = operands[1:]
-			return true
-		}
-		return slices.ContainsFunc(s.line.Flags, func(f settings.Flag) bool { return f.Name == word })
+		return len(s.line.Operands) > 0 && s.line.Operands[0] == word ||
+			slices.ContainsFunc(s.line.Flags, func(f settings.Flag) bool { return f.Name == word })
 	}
 	wantsHelp, wantsVersion := asked("help"), asked("version")
-	c = s.all[0]
-	if len(operands) > 0 && s.find(operands[0]) != nil {
-		c, operands, s.named = s.find(operands[0]), operands[1:], true
-	}
+	c, operands := s.choose(s.line.Operands)
 	switch {
 	case wantsVersion:
 		return c, []string{program, "--version"}, nil
 	case wantsHelp && s.named:
 		return c, []string{program, c.name, "--help"}, nil
+	case c.run == nil:
+		mistake = s.lacksSubcommand(c, operands)
 	case !s.named && len(operands) > 0:
 		// The word after an unknown flag may be its value, and so proves nothing.
 		sure := len(operands) > 1 && !slices.ContainsFunc(s.line.Flags, func(f settings.Flag) bool { return f.Unknown })
@@ -53,6 +52,29 @@ func (s *session) arrange(args []string) (c *command, arranged []string, mistake
 		}
 	}
 	return c, slices.Concat(arranged, []string{"--"}, operands), mistake
+}
+
+// choose returns the command that the first operands name, and the other operands.
+func (s *session) choose(operands []string) (c *command, rest []string) {
+	if len(operands) > 0 && operands[0] == "help" {
+		operands = operands[1:]
+	}
+	for n := min(2, len(operands)); n > 0; n-- {
+		if c := s.find(strings.Join(operands[:n], " ")); c != nil {
+			s.named = true
+			return c, operands[n:]
+		}
+	}
+	s.named = false
+	return s.all[0], operands
+}
+
+func (s *session) lacksSubcommand(c *command, operands []string) error {
+	names := words(under(s.all, c.name))
+	if len(operands) == 0 {
+		return usage.Errorf("%s needs one of its commands: %s\n  %s %[1]s --help says more.", c.name, english.WordSeries(names, "or"), program)
+	}
+	return usage.OneOf(c.name+"'s command", operands[0], names...)
 }
 
 func (s *session) check(c *command, f settings.Flag) error {
@@ -75,11 +97,7 @@ func (s *session) mistypedCommand(word string, otherSigns bool) error {
 	if strings.ContainsAny(word, `/\:.`) {
 		return nil
 	}
-	names := []string{"help", "version"}
-	for _, c := range s.all {
-		names = append(names, c.name)
-	}
-	meant := usage.Nearest(word, names)
+	meant := usage.Nearest(word, append([]string{"help", "version"}, words(under(s.all, ""))...))
 	if meant == "" || !otherSigns && !oneSlip(strings.ToLower(word), meant) {
 		return nil
 	}

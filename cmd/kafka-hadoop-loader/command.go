@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/display"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
@@ -11,19 +12,17 @@ import (
 // commands lists them all, the default first. Help, completion, variables and
 // config keys follow from this list.
 func (s *session) commands() []*command {
-	return []*command{
-		loadCommand(s),
-		statusCommand(s),
-		verifyCommand(s),
-		resetCommand(s),
-		compactCommand(s),
-		readCommand(s),
-		completionCommand(s),
-	}
+	return slices.Concat(
+		[]*command{loadCommand(s), statusCommand(s), verifyCommand(s), resetCommand(s), compactCommand(s), readCommand(s)},
+		yarnCommands(s), etlCommands(s), agentCommands(s), pipelineCommands(s),
+		[]*command{completionCommand(s)},
+	)
 }
 
 // A command is one thing that the program does.
 type command struct {
+	// A name of two words, such as "etl run", is a subcommand of the first. A
+	// command with no run is only a heading for its subcommands.
 	name, summary string
 	// synopsis follows the name in the help; about and examples come below it.
 	synopsis, about, examples string
@@ -34,6 +33,32 @@ type command struct {
 	// operands checks and keeps the words that are not flags.
 	operands func(words []string) error
 	run      func(context.Context) (report, error)
+}
+
+// under returns the subcommands of parent, or for "" the commands themselves.
+func under(all []*command, parent string) (children []*command) {
+	for _, c := range all {
+		if above, _ := c.path(); above == parent {
+			children = append(children, c)
+		}
+	}
+	return children
+}
+
+// path returns the name of the command that c is under, if any, and c's own word.
+func (c *command) path() (parent, word string) {
+	if parent, word, ok := strings.Cut(c.name, " "); ok {
+		return parent, word
+	}
+	return "", c.name
+}
+
+func words(commands []*command) (names []string) {
+	for _, c := range commands {
+		_, word := c.path()
+		names = append(names, word)
+	}
+	return names
 }
 
 // A group is a heading in the help, and the options under it.

@@ -21,7 +21,19 @@ func manual(t *testing.T) string {
 }
 
 func TestManualNamesEveryFlag(t *testing.T) {
-	text, known := manual(t), newSession(io.Discard, io.Discard).known()
+	pages, err := filepath.Glob("../../docs/*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text string
+	for _, page := range pages {
+		content, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text += string(content)
+	}
+	known := newSession(io.Discard, io.Discard).known()
 	for _, o := range known {
 		want := "`" + strings.TrimSpace("--"+o.Name+" "+o.Arg) + "`"
 		if o.Short != "" {
@@ -31,7 +43,7 @@ func TestManualNamesEveryFlag(t *testing.T) {
 			t.Errorf("the manual lacks %s", want)
 		}
 	}
-	for _, m := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(text, -1) {
+	for _, m := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(manual(t), -1) {
 		if settings.Find(known, m[1]) == nil {
 			t.Errorf("the manual has --%s, and the program does not", m[1])
 		}
@@ -48,11 +60,11 @@ func TestExamplesAreAccepted(t *testing.T) {
 	}
 	for _, c := range newSession(io.Discard, io.Discard).all {
 		for line := range strings.Lines(c.examples) {
-			if strings.HasPrefix(line, "#") {
+			if strings.HasPrefix(line, "#") || c.run == nil {
 				continue
 			}
 			line, _, _ = strings.Cut(strings.ReplaceAll(line, "/etc/loader.yaml", path), ">")
-			if got := invoke(t, line, nothing); got.code != 0 || got.command != c.name {
+			if got := invoke(t, line, nothing); got.code != 0 || !strings.HasPrefix(got.command, c.name) {
 				t.Errorf("%s: %+v", line, got)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -16,30 +17,41 @@ type option = settings.Option
 
 // flags are the options that several commands share.
 type flags struct {
-	source, place, values, dates, files, start, resources, general group
+	source, place, values, dates, files, start, resources, hive, general group
 	// target has a variable and a key, but on the command line it is an operand.
-	config, dryRun, target *option
+	config, dryRun, target          *option
+	maxDuration, shard, metricsFile *option
 }
 
 func newFlags(s *session) flags {
 	cfg := &s.cfg
 	f := flags{
-		source:    sourceFlags(cfg),
-		place:     placeFlags(s),
-		values:    valueFlags(cfg),
-		dates:     dateFlags(cfg),
-		files:     fileFlags(cfg),
-		start:     startFlags(cfg),
-		resources: resourceFlags(cfg),
-		config:    &option{Name: "config", Arg: "FILE", Usage: "YAML file with the flags' long names, and target, as keys", Store: settings.Text(&s.configFile)},
-		dryRun:    &option{Name: "dry-run", Usage: "Show the plan and change nothing", Store: settings.Switch(&cfg.DryRun)},
-		target:    &option{Name: "target", Store: settings.Text(&cfg.Target.URL)},
+		source:      sourceFlags(cfg),
+		place:       placeFlags(s),
+		values:      valueFlags(cfg),
+		dates:       dateFlags(cfg),
+		files:       fileFlags(cfg),
+		start:       startFlags(cfg),
+		resources:   resourceFlags(cfg),
+		hive:        s.hive.flags(),
+		maxDuration: &option{Name: "max-duration", Arg: "DURATION", Usage: "Then commit what is read, and exit 0", Store: settings.Parsed(&cfg.MaxDuration, settings.ParseDuration)},
+		shard:       &option{Name: "shard", Arg: "I/N", Usage: "Only the I-th of N shares of the partitions, counting from 0", Store: cfg.Shard.Set},
+		metricsFile: &option{Name: "metrics-file", Arg: "FILE", Usage: "Keep Prometheus metrics here, for node_exporter's textfile collector", Store: settings.Text(&s.metricsFile)},
+		config:      &option{Name: "config", Arg: "FILE", Usage: "YAML file with the flags' long names, and target, as keys", Store: settings.Text(&s.configFile)},
+		dryRun:      &option{Name: "dry-run", Usage: "Show the plan and change nothing", Store: settings.Switch(&cfg.DryRun)},
+		target:      &option{Name: "target", Store: settings.Text(&cfg.Target.URL)},
 	}
 	f.general = group{"General", []*option{
 		f.config,
 		{Name: "json", Usage: "Print one JSON object, also on failure", Store: settings.Switch(&s.json)},
+		{Name: "oozie", Usage: "Print only properties, for Oozie's <capture-output/>", Store: settings.Switch(&s.oozie)},
 		{Name: "quiet", Short: "q", Usage: "Print nothing on success", Store: settings.Switch(&s.quiet)},
 		{Name: "verbose", Short: "v", Usage: "Log detail to standard error", Store: settings.Switch(&s.verbose)},
+		{Name: "log-format", Arg: "FORMAT", Choices: []string{"text", "json"}, Default: "text", Usage: "text, or json for one object to a line on standard error",
+			Store: func(format string) error {
+				s.jsonLog = strings.EqualFold(format, "json")
+				return usage.OneOf("the format", strings.ToLower(format), "text", "json")
+			}},
 		{Name: "cpuprofile", Arg: "FILE", Usage: "Write a CPU profile, for go tool pprof", Store: settings.Text(&s.cpuProfile)},
 		{Name: "memprofile", Arg: "FILE", Usage: "Write a profile of allocations at the end", Store: settings.Text(&s.memProfile)},
 	}}
@@ -49,7 +61,7 @@ func newFlags(s *session) flags {
 // ofLoad returns the options that describe a load, which the commands that look
 // after one tolerate.
 func (f flags) ofLoad() []*option {
-	return slices.Concat(f.values.options, f.dates.options, f.files.options, f.start.options, f.resources.options)
+	return slices.Concat(f.values.options, f.dates.options, f.files.options, f.start.options, f.resources.options, f.hive.options)
 }
 
 // pick returns some of a load's options, for the help of another command.
@@ -61,7 +73,7 @@ func (f flags) pick(names ...string) (options []*option) {
 }
 
 func sourceFlags(cfg *loader.Config) group {
-	return group{"Kafka", []*option{
+	return group{"Kafka", append([]*option{
 		{Name: "topics", Short: "t", Arg: "LIST", Kind: settings.List, Usage: "Topics, separated by commas", Store: settings.Texts(&cfg.Topics)},
 		{Name: "filter", Short: "f", Arg: "REGEX", Usage: "Also the topics whose whole name matches", Store: settings.Text(&cfg.Filter)},
 		{Name: "only-partitions", Arg: "LIST", Kind: settings.List, Usage: "Only these partitions, such as 0,3,5-7", Store: settings.Partitions(&cfg.Partitions)},
@@ -73,7 +85,7 @@ func sourceFlags(cfg *loader.Config) group {
 			}},
 		{Name: "brokers", Short: "b", Arg: "HOSTS", Kind: settings.List, Usage: "Bootstrap brokers; without -z, TARGET keeps the progress", Store: settings.Texts(&cfg.Brokers)},
 		{Name: "consumer-group", Short: "g", Arg: "NAME", Default: loader.DefaultGroup, Usage: "Whose progress this is", Store: settings.Text(&cfg.Group)},
-	}}
+	}, securityFlags(cfg)...)}
 }
 
 var nameNode = regexp.MustCompile(`^(hdfs://[^/]+/?|\[[^/]+|[[:alnum:]][^/\\]*)$`)
@@ -103,6 +115,8 @@ func placeFlags(s *session) group {
 				target.Properties[key] = value
 				return nil
 			}},
+		{Name: "principal", Arg: "NAME", Usage: "Who logs in to Kerberos with --keytab", Store: settings.Text(&target.Principal)},
+		{Name: "keytab", Arg: "FILE", Default: "the ticket cache", Usage: "Log in to Kerberos from this, and again when the ticket expires", Store: settings.Text(&target.Keytab)},
 		{Name: "moving-target", Usage: "Let the group go on in another TARGET than its last; needs ZooKeeper", Store: settings.Switch(&s.cfg.MovingTarget)},
 	}}
 }

@@ -24,14 +24,24 @@ func (h help) Overview() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Moves Kafka topics into dated files on HDFS, exactly once.\n\nUsage:\n  %s %s\n  %[1]s COMMAND [flags] TARGET\n", program, h[0].synopsis)
 	fmt.Fprintf(&b, "  %s help [COMMAND] | --version\n\nCommands:\n", program)
-	for _, c := range h {
-		fmt.Fprintf(&b, "  %-12s%s\n", c.name, c.summary)
-	}
-	return b.String() + h[0].details()
+	return b.String() + h.list("") + h[0].details()
 }
 
-func (c *command) help() string {
-	return fmt.Sprintf("Usage:\n  %s %s %s\n%s", program, c.name, c.synopsis, c.details())
+func (h help) of(c *command) string {
+	text := fmt.Sprintf("Usage:\n  %s %s %s\n", program, c.name, c.synopsis)
+	if list := h.list(c.name); list != "" {
+		text += "\nCommands:\n" + list
+	}
+	return text + c.details()
+}
+
+func (h help) list(parent string) string {
+	var b strings.Builder
+	for _, c := range under(h, parent) {
+		_, word := c.path()
+		fmt.Fprintf(&b, "  %-12s%s\n", word, c.summary)
+	}
+	return b.String()
 }
 
 func (c *command) details() string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,11 +17,6 @@ import (
 const loadExample = "-t clicks -z zk1:2181 hdfs://namenode:8020/data"
 
 func loadCommand(s *session) *command {
-	f := s.flags
-	limits := group{f.resources.title, append(slices.Clone(f.resources.options),
-		&option{Name: "max-duration", Arg: "DURATION", Usage: "Then commit what is read, and exit 0", Store: settings.Parsed(&s.cfg.MaxDuration, settings.ParseDuration)},
-		f.dryRun,
-	)}
 	return &command{
 		name:     "load",
 		summary:  "Load what is new (the default)",
@@ -36,16 +32,45 @@ bare path, which means what it would mean to hadoop fs.`,
 -t clicks -b localhost:9092 --time-field meta.at --dry-run file:///tmp/data
 # From cron: silent unless something is wrong
 --config /etc/loader.yaml --max-duration 50m --quiet`,
-		groups:   []group{f.source, f.place, f.values, f.dates, f.files, f.start, limits, f.general},
+		groups:   s.loadGroups(group{"Scheduling", []*option{s.flags.shard}}),
 		operands: s.loadOperands,
-		run: func(ctx context.Context) (report, error) {
-			if !s.quiet && interactive(s.stderr.Out) {
-				s.cfg.Progress = func(topics []loader.Progress) { s.stderr.Show(time.Now(), topics) }
-			}
-			summary, err := loader.Run(ctx, s.cfg)
-			return reportOf(summary, func(p *display.Page) { p.Load(summary, err != nil) }), err
-		},
+		run:      func(ctx context.Context) (report, error) { return s.load(ctx, loader.Run) },
 	}
+}
+
+// loadGroups returns the options of a command that loads, with its own among them.
+func (s *session) loadGroups(own group) []group {
+	f := s.flags
+	limits := group{f.resources.title, append(slices.Clone(f.resources.options), f.maxDuration, f.dryRun)}
+	own.options = append(own.options, f.metricsFile)
+	return []group{f.source, f.place, f.values, f.dates, f.files, f.start, limits, f.hive, own, f.general}
+}
+
+// A loadResult is what --json prints for a load.
+type loadResult struct {
+	*loader.Summary
+	Hive any `json:"hive,omitempty"`
+}
+
+// load has run do one load, here or on a cluster, and then tells Hive.
+func (s *session) load(ctx context.Context, run func(context.Context, loader.Config) (*loader.Summary, error)) (report, error) {
+	if !s.quiet && !s.jsonLog && interactive(s.stderr.Out) {
+		s.cfg.Progress = func(topics []loader.Progress) { s.stderr.Show(time.Now(), topics) }
+	}
+	if err := s.hive.check(ctx, s.cfg); err != nil {
+		return report{}, err
+	}
+	summary, err := run(ctx, s.cfg)
+	if summary == nil {
+		return report{}, err
+	}
+	tables, hiveErr := s.hive.register(ctx, s.cfg, summary)
+	return reportOf(&loadResult{summary, tables.data}, func(p *display.Page) {
+		p.Load(summary, err != nil)
+		if tables.text != nil {
+			tables.text(p)
+		}
+	}), errors.Join(err, hiveErr)
 }
 
 func (s *session) loadOperands(words []string) error {

@@ -36,7 +36,7 @@ func readCommand(s *session) *command {
 		{Name: "follow", Usage: "Wait for more records, until a signal", Store: settings.Switch(&p.follow)},
 	}
 	// Standard output is for the records alone, so there is no --json.
-	general := f.general.without("json")
+	general := f.general.without("json", "oozie")
 	source := f.source.without("zk-connect", "brokers")
 	zooKeeper := *settings.Find(f.source.options, "zk-connect")
 	zooKeeper.Usage, zooKeeper.Default = "ZooKeeper, to keep the position of --reader", "TARGET keeps it"

@@ -31,10 +31,13 @@ type session struct {
 	// named is whether the command was named, and not the default.
 	named bool
 
-	cfg                    loader.Config
-	configFile             string
-	json, quiet, verbose   bool
-	cpuProfile, memProfile string
+	cfg                     loader.Config
+	configFile              string
+	json, oozie             bool
+	quiet, verbose, jsonLog bool
+	metricsFile             string
+	hive                    registrar
+	cpuProfile, memProfile  string
 }
 
 func newSession(stdout, stderr io.Writer) *session {
@@ -52,6 +55,9 @@ func (s *session) run(args []string) int {
 		// Even after a mistake the options are read, for --json's sake.
 		if err := cmp.Or(mistake, s.configure(c)); err != nil {
 			return err
+		}
+		if s.json && s.oozie {
+			return usage.Errorf("--json and --oozie both want standard output; drop one of them")
 		}
 		if err := c.operands(ctx.Args().Slice()); err != nil {
 			return err
@@ -76,7 +82,7 @@ func (s *session) app(action cli.ActionFunc) *cli.App {
 	}
 	for _, c := range s.all {
 		sub := &cli.Command{Name: c.name, Action: action, HideHelpCommand: true,
-			CustomHelpTemplate: "{{.Description}}", Description: c.help()}
+			CustomHelpTemplate: "{{.Description}}", Description: help(s.all).of(c)}
 		for _, o := range c.options() {
 			sub.Flags = append(sub.Flags, &cli.GenericFlag{Name: o.Name, Value: o})
 		}
@@ -147,6 +153,14 @@ func (s *session) narrowTopics() {
 
 func (s *session) logger() *slog.Logger {
 	switch {
+	case s.jsonLog:
+		level := slog.LevelWarn
+		if s.verbose {
+			level = slog.LevelDebug
+		} else if s.quiet {
+			level = slog.LevelError
+		}
+		return slog.New(slog.NewJSONHandler(s.stderr, &slog.HandlerOptions{Level: level}))
 	case s.verbose:
 		return slog.New(slog.NewTextHandler(s.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	case s.quiet:
@@ -174,6 +188,8 @@ func (s *session) finish(result report, err error) int {
 	switch {
 	case s.json:
 		text, textErr = display.JSON(result.data, err, exitCode(err))
+	case s.oozie:
+		text, textErr = display.Properties(result.data, err, exitCode(err))
 	case result.text != nil && (err != nil || !s.quiet):
 		page := display.Page{Colour: colourful(s.stdout)}
 		result.text(&page)
@@ -185,8 +201,10 @@ func (s *session) finish(result report, err error) int {
 	if err == nil && textErr != nil {
 		err = fmt.Errorf("the work is done, but its result could not be printed: %w", textErr)
 	}
-	if err != nil {
-		if text != "" && !s.json {
+	if err != nil && s.jsonLog {
+		s.cfg.Log.Error(err.Error(), "exit_code", exitCode(err))
+	} else if err != nil {
+		if text != "" && !s.json && !s.oozie {
 			fmt.Fprintln(s.stderr)
 		}
 		fmt.Fprintln(s.stderr, errorStart.ReplaceAllString(display.CleanLines(strings.TrimSpace(err.Error())), program+": $0"))

@@ -41,6 +41,9 @@ func invoke(t *testing.T, line string, run func(context.Context) (report, error)
 	var stdout, stderr strings.Builder
 	s := newSession(&stdout, &stderr)
 	for _, c := range s.all {
+		if c.run == nil {
+			continue
+		}
 		c.run = func(ctx context.Context) (report, error) {
 			o.command = c.name
 			return run(ctx)

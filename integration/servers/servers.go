@@ -47,6 +47,8 @@ type Set struct {
 	kafka3, kafka4 func() (*Kafka, error)
 	hdfs           func() (*HDFS, error)
 
+	started sync.Map // see lazily
+
 	opts     Options
 	brokers3 atomic.Int32 // the last broker id given out
 

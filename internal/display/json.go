@@ -43,7 +43,7 @@ func JSON(result any, failure error, exitCode int) (string, error) {
 
 func fillLists(v reflect.Value) {
 	switch v.Kind() {
-	case reflect.Pointer:
+	case reflect.Pointer, reflect.Interface:
 		fillLists(v.Elem())
 	case reflect.Struct:
 		for _, field := range v.Fields() {
@@ -52,7 +52,7 @@ func fillLists(v reflect.Value) {
 			}
 		}
 	case reflect.Slice:
-		if v.IsNil() {
+		if v.IsNil() && v.CanSet() {
 			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 		}
 		for i := range v.Len() {

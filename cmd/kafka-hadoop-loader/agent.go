@@ -1,0 +1,3 @@
+package main
+
+func agentCommands(*session) []*command { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func etlCommands(*session) []*command { return nil }

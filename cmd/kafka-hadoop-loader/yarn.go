@@ -1,0 +1,3 @@
+package main
+
+func yarnCommands(*session) []*command { return nil }

@@ -102,13 +102,15 @@ func (c *HDFS) command(class string, args ...string) []string {
 var hadoopTools = map[string]string{
 	"fs":       "fs.FsShell",
 	"dfsadmin": "hdfs.tools.DFSAdmin",
+	"haadmin":  "hdfs.tools.DFSHAAdmin",
+	"ec":       "hdfs.tools.ECAdmin",
 }
 
-// Hadoop runs one of Hadoop's own commands, fs or dfsadmin, on the cluster and
+// Hadoop runs one of Hadoop's own commands, such as fs, on the cluster and
 // returns its standard output: Hadoop("fs", "-text", "/data/*.gz").
 func (c *HDFS) Hadoop(args ...string) ([]byte, error) {
 	if len(args) == 0 || hadoopTools[args[0]] == "" {
-		return nil, fmt.Errorf("hadoop %q: the first argument must be fs or dfsadmin", args)
+		return nil, fmt.Errorf("hadoop %q: the first argument is not a command", args)
 	}
 	out, err := run(c.command(hadoopTools[args[0]], args[1:]...)...)
 	if err != nil {

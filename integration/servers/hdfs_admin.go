@@ -1,0 +1,77 @@
+package servers
+
+import (
+	"crypto/rand"
+	"fmt"
+
+	"github.com/colinmarc/hdfs/v2"
+	"github.com/jcmturner/gokrb5/v8/client"
+	"github.com/jcmturner/gokrb5/v8/config"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+)
+
+// Hadoop runs one of Hadoop's own commands as the superuser, and returns its
+// standard output: fs, dfsadmin, haadmin or ec.
+func (c *SecureHDFS) Hadoop(args ...string) ([]byte, error) {
+	if len(args) == 0 || hadoopTools[args[0]] == "" {
+		return nil, fmt.Errorf("hadoop %q: the first argument is not a command", args)
+	}
+	out, err := c.runAs(Superuser, c.command(hadoopTools[args[0]], args[1:]...))
+	if err != nil {
+		return out, fmt.Errorf("hadoop %q: %w", args, err)
+	}
+	return out, nil
+}
+
+// TokenFile has Hadoop fetch a delegation token for principal, and returns the
+// file for HADOOP_TOKEN_FILE_LOCATION.
+func (c *SecureHDFS) TokenFile(principal string) (path string, err error) {
+	path = c.home.path(rand.Text() + ".tokens")
+	_, err = c.runAs(principal, c.command("hdfs.tools.DelegationTokenFetcher", "--renewer", "hdfs", path))
+	return path, err
+}
+
+// Env is the environment in which a client finds the cluster and its KDC.
+func (c *SecureHDFS) Env() []string {
+	return []string{"HADOOP_CONF_DIR=" + c.ConfDir, "KRB5_CONFIG=" + c.KDC.Config}
+}
+
+// Active returns the NameNode that was last made active.
+func (c *SecureHDFS) Active() NameNode { return c.NameNodes[c.active] }
+
+// Failover makes the other NameNode active. The first may have been killed.
+func (c *SecureHDFS) Failover() error {
+	from := nameNodeID(c.active)
+	c.active = 1 - c.active
+	_, err := c.Hadoop("haadmin", "-failover", from, nameNodeID(c.active))
+	return err
+}
+
+// Admin connects as the superuser, without the cost of starting Java. The
+// caller closes the client.
+func (c *SecureHDFS) Admin() (*hdfs.Client, error) {
+	conf, err := config.Load(c.KDC.Config)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := keytab.Load(c.keytab)
+	if err != nil {
+		return nil, err
+	}
+	return hdfs.NewClient(hdfs.ClientOptions{
+		Addresses:                    []string{c.Active().Addr},
+		KerberosClient:               client.NewWithKeytab(Superuser, c.KDC.Realm, keys, conf, client.DisablePAFXFAST(true)),
+		KerberosServicePrincipleName: Superuser,
+		DataTransferProtection:       hdfs.DataTransferProtectionAuthentication, // or whatever the DataNode wants
+	})
+}
+
+// openRoot fails until the NameNode has left safe mode.
+func (c *SecureHDFS) openRoot() error {
+	admin, err := c.Admin()
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	return admin.Chmod("/", 0o1777)
+}

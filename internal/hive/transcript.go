@@ -1,0 +1,114 @@
+package hive
+
+import (
+	"errors"
+	"fmt"
+	"html"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// What beeline prints. In a result set it escapes < and >, so no value can
+// pass for a tag.
+var (
+	resultSet = regexp.MustCompile(`(?s)<resultset>.*</resultset>`)
+	resultRow = regexp.MustCompile(`(?s)<result>\r?\n(.*?)\n  </result>`)
+	cell      = regexp.MustCompile(`>([^<]*)</`)
+	failure   = regexp.MustCompile(`(?ms)(?:^|> )Error: (.*?) \(state=(\w*),code=(-?\d+)\)\r?$`)
+	success   = regexp.MustCompile(`(?m)(?:^|> )(No|\d[^a-z\n]*) rows? (affected|selected)`)
+)
+
+// connected reads beeline's answer to a login.
+func connected(said string) error {
+	if strings.Contains(said, "Connected to: ") {
+		return nil
+	}
+	why := lastWords(said)
+	if m := failure.FindStringSubmatch(said); m != nil {
+		why = m[1]
+	}
+	if strings.Contains(said, "GSS initiate failed") {
+		why += "; beeline needs a Kerberos ticket (see klist), and the URL needs Hive's own principal"
+	}
+	return errors.New("beeline says: " + why)
+}
+
+// outcome reads beeline's answer to a statement. Only its word counts as success.
+func outcome(said string, redact func(string) string) ([][]string, error) {
+	results := resultSet.FindString(said)
+	said = strings.Replace(said, results, "", 1)
+	if m := failure.FindStringSubmatch(said); m != nil {
+		code, _ := strconv.Atoi(m[3])
+		if code == 0 && strings.HasPrefix(m[2], "08") { // the class of lost connections
+			return nil, errors.New("beeline says: " + redact(m[1]))
+		}
+		return nil, newError(redact(m[1]), code)
+	}
+	if !success.MatchString(said) {
+		return nil, fmt.Errorf("beeline does not say how the statement ended: %s", lastWords(redact(said)))
+	}
+	var rows [][]string
+	for _, result := range resultRow.FindAllStringSubmatch(results, -1) {
+		var row []string
+		for _, m := range cell.FindAllStringSubmatch(result[1], -1) {
+			row = append(row, html.UnescapeString(m[1]))
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+// lastWords returns the last few lines that are not a Java stack.
+func lastWords(said string) string {
+	var lines []string
+	for line := range strings.Lines(said) {
+		if text := strings.TrimSpace(line); text != "" && line[0] != '\t' {
+			lines = append(lines, fmt.Sprintf("%.500s", text))
+		}
+	}
+	if len(lines) == 0 {
+		return "it printed nothing"
+	}
+	return strings.Join(lines[max(0, len(lines)-3):], " / ")
+}
+
+// oneLine returns the same statement without comments or control characters,
+// which beeline's line editor would take for keys.
+func oneLine(sql string) (string, error) {
+	var b strings.Builder
+	var quote byte
+	escaped := false
+	for i := 0; i < len(sql); i++ {
+		c := sql[i]
+		control := c < ' ' || c == 0x7f
+		switch {
+		case quote == 0 && strings.HasPrefix(sql[i:], "--"):
+			for i < len(sql) && sql[i] != '\n' {
+				i++
+			}
+			b.WriteByte(' ')
+		case quote == 0 && control:
+			b.WriteByte(' ')
+		case quote == '`' && control:
+			return "", &Error{Message: "beeline cannot send a name with a control character in it"}
+		case control && escaped:
+			fmt.Fprintf(&b, "%03o", c)
+		case control:
+			fmt.Fprintf(&b, `\%03o`, c)
+		default:
+			b.WriteByte(c)
+		}
+		switch {
+		case escaped:
+			escaped = false
+		case quote == 0 && (c == '\'' || c == '"' || c == '`'):
+			quote = c
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0 && quote != '`':
+			escaped = c == '\\'
+		}
+	}
+	return strings.TrimSpace(b.String()), nil
+}

@@ -1,0 +1,147 @@
+package hive
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+)
+
+const scheme = "jdbc:hive2://"
+
+// A jdbcURL is jdbc:hive2://host:port,.../database;setting=value?conf=value#variable=value.
+type jdbcURL struct {
+	text     string
+	servers  []string // host:port
+	database string
+	conf     map[string]string // as OpenSession takes it
+
+	user, password                 string
+	noSASL, tls                    bool
+	trustStore, trustStorePassword string
+
+	needsBeeline string   // why, if it does
+	secrets      []string // to strike from what beeline prints
+}
+
+var (
+	serverPattern   = regexp.MustCompile(`^([\w.-]+|\[[0-9A-Fa-f:.]+\])(?::(\d+))?$`)
+	databasePattern = regexp.MustCompile(`^\w*$`)
+	secretKey       = regexp.MustCompile(`(?i)passw|secret|token|jwt|^http\.(header|cookie)\.`)
+)
+
+// parseURL's errors never quote the URL: in one that is malformed, any part
+// may be a password.
+func parseURL(text string) (*jdbcURL, error) {
+	refuse := func(why string) (*jdbcURL, error) {
+		return nil, usage.Errorf("Hive's URL %s; write it as %sHOST:PORT/DATABASE;name=value", why, scheme)
+	}
+	text = strings.TrimSpace(text)
+	if len(text) < len(scheme) || !strings.EqualFold(text[:len(scheme)], scheme) {
+		return refuse("does not start with " + scheme)
+	}
+	rest := text[len(scheme):]
+	u := &jdbcURL{text: scheme + rest, conf: map[string]string{}}
+	rest, variables, _ := strings.Cut(rest, "#")
+	rest, conf, _ := strings.Cut(rest, "?")
+	rest, settings, _ := strings.Cut(rest, ";")
+	servers, database, _ := strings.Cut(rest, "/")
+
+	if servers == "" {
+		return refuse("names no server")
+	}
+	for server := range strings.SplitSeq(servers, ",") {
+		m := serverPattern.FindStringSubmatch(server)
+		if m == nil {
+			return refuse("has something other than a host and port after //")
+		}
+		port := cmp.Or(m[2], "10000")
+		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+			return refuse("has a port that is not from 1 to 65535")
+		}
+		u.servers = append(u.servers, net.JoinHostPort(strings.Trim(m[1], "[]"), port))
+	}
+	if !databasePattern.MatchString(database) {
+		return refuse("has a database whose name is not letters, digits and underscores")
+	}
+	if u.database = database; database != "" {
+		u.conf["use:database"] = database
+	}
+
+	for _, list := range [][2]string{{"", settings}, {"set:hiveconf:", conf}, {"set:hivevar:", variables}} {
+		for pair := range strings.SplitSeq(list[1], ";") {
+			key, value, ok := strings.Cut(pair, "=")
+			key = strings.TrimSpace(key)
+			switch {
+			case !ok && key == "":
+			case !ok:
+				return refuse("has a setting with no = (a password with ; ? or # in it must come from a file)")
+			case list[0] != "":
+				u.conf[list[0]+key] = value
+			default:
+				if err := u.set(key, value); err != nil {
+					return nil, err
+				}
+			}
+			if value != "" && secretKey.MatchString(key) {
+				u.secrets = append(u.secrets, value)
+			}
+		}
+	}
+	return u, nil
+}
+
+// beelineSettings are the usual reasons to need beeline.
+var beelineSettings = []string{"principal", "auth", "transportMode", "serviceDiscoveryMode", "twoWay"}
+
+// set applies one setting. One that is unknown here is left to beeline, since
+// passing over it could weaken the login.
+func (u *jdbcURL) set(key, value string) error {
+	switch k, v := strings.ToLower(key), strings.ToLower(value); {
+	case k == "user":
+		u.user = value
+	case k == "password":
+		u.password = value
+	case k == "ssl":
+		if u.tls = v == "true"; !u.tls && v != "false" {
+			return usage.Errorf("ssl in Hive's URL must be true or false")
+		}
+	case k == "ssltruststore":
+		u.trustStore = value
+	case k == "truststorepassword":
+		u.trustStorePassword = value
+	case k == "auth" && v == "nosasl":
+		u.noSASL = true
+	case k == "hive.server2.proxy.user":
+		u.conf[k] = value
+	case k == "transportmode" && v == "binary", k == "truststoretype", k == "fetchsize":
+	case slices.Contains(beelineSettings, key):
+		u.needsBeeline = fmt.Sprintf("has %s=", key)
+	case u.needsBeeline == "":
+		u.needsBeeline = "has a setting that only beeline may know"
+		known := append([]string{"user", "password", "ssl", "sslTrustStore", "trustStorePassword"}, beelineSettings...)
+		if near := usage.Nearest(key, known); near != "" {
+			u.needsBeeline += fmt.Sprintf(" (did you mean %s?)", near)
+		}
+	}
+	return nil
+}
+
+func (u *jdbcURL) String() string {
+	return strings.TrimSuffix(scheme+strings.Join(u.servers, ",")+"/"+u.database, "/")
+}
+
+// redact strikes the secrets from text.
+func (u *jdbcURL) redact(text string) string {
+	text = strings.ReplaceAll(text, u.text, u.String())
+	longestFirst := func(a, b string) int { return len(b) - len(a) }
+	for _, secret := range slices.SortedFunc(slices.Values(u.secrets), longestFirst) {
+		text = strings.ReplaceAll(text, secret, "***")
+	}
+	return text
+}

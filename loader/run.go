@@ -79,6 +79,9 @@ func (r *run) do(ctx context.Context) (*Summary, error) {
 	} else {
 		summary.Markers, err = r.load(ctx)
 	}
+	for _, t := range r.topics {
+		t.noteComplete()
+	}
 	summary.sum(r.workers, r.began)
 	summary.Notes = r.notes()
 

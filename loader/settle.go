@@ -200,7 +200,23 @@ func (c cohort) settle(ctx context.Context, swapping bucketSet, written *atomic.
 			return err
 		}
 	}
+	for _, t := range c.topics {
+		if _, ours := c.records[t.name]; ours {
+			t.record.Complete = max(t.record.Complete, until)
+		}
+	}
 	return nil
+}
+
+// noteComplete tells the workers' summaries how far the topic's markers reach.
+func (t *topicRun) noteComplete() {
+	if t.record.Complete == 0 || t.record.Target.ID != t.here.ID || !t.rules.layout.Dated() {
+		return
+	}
+	_, end, _ := t.rules.layout.Span(t.record.Complete)
+	for _, w := range t.workers {
+		w.summary.Complete = unixTime(end)
+	}
 }
 
 // passed returns the buckets that need a marker even if they have no records.

@@ -59,6 +59,8 @@ type PartitionSummary struct {
 	// line ends inside that were written as \n or \r.
 	Late    int64 `json:"late"`
 	Escaped int64 `json:"escaped"`
+	// Complete is the end of the newest of the topic's buckets that is complete.
+	Complete time.Time `json:"complete,omitzero"`
 	// Rejection gives the offset and the reason of one record that could not be
 	// decoded, or did not fit the schema.
 	Rejection string `json:"rejection,omitempty"`

@@ -94,6 +94,8 @@ type report struct {
 	// data points to the struct that --json prints.
 	data any
 	text func(*display.Page)
+	// printed is set by a command that has shown its results as it went.
+	printed bool
 }
 
 // reportOf returns an empty report if data is nil.
@@ -101,5 +103,5 @@ func reportOf[T any](data *T, text func(*display.Page)) report {
 	if data == nil {
 		return report{}
 	}
-	return report{data, text}
+	return report{data: data, text: text}
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/display"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/metrics"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
@@ -17,6 +19,7 @@ import (
 const loadExample = "-t clicks -z zk1:2181 hdfs://namenode:8020/data"
 
 func loadCommand(s *session) *command {
+	follower := &follower{session: s}
 	return &command{
 		name:     "load",
 		summary:  "Load what is new (the default)",
@@ -24,17 +27,25 @@ func loadCommand(s *session) *command {
 		about: `Loads every record that Kafka had committed when the run began into dated files
 under TARGET, exactly once, and stops. Run it again to load what is new.
 
-TARGET is hdfs://host:port/path, hdfs://nameservice/path, file:///path, or a
-bare path, which means what it would mean to hadoop fs.`,
+TARGET is hdfs://host:port/path, hdfs://nameservice/path, the same with webhdfs
+or swebhdfs, file:///path, or a bare path, which means what it would mean to
+hadoop fs.`,
 		examples: `# Two topics into daily directories on HDFS
 -t clicks,orders -z zk1:2181 hdfs://namenode:8020/data
 # See where records would go, without ZooKeeper and without changing anything
 -t clicks -b localhost:9092 --time-field meta.at --dry-run file:///tmp/data
 # From cron: silent unless something is wrong
---config /etc/loader.yaml --max-duration 50m --quiet`,
-		groups:   s.loadGroups(group{"Scheduling", []*option{s.flags.shard}}),
+--config /etc/loader.yaml --max-duration 50m --quiet
+# As a service
+--config /etc/loader.yaml --follow --metrics-addr 127.0.0.1:9464`,
+		groups:   s.loadGroups(group{"Scheduling", append(follower.options(), s.flags.shard)}),
 		operands: s.loadOperands,
-		run:      func(ctx context.Context) (report, error) { return s.load(ctx, loader.Run) },
+		run: func(ctx context.Context) (report, error) {
+			if follower.on {
+				return follower.follow(ctx)
+			}
+			return s.load(ctx, loader.Run)
+		},
 	}
 }
 
@@ -52,8 +63,34 @@ type loadResult struct {
 	Hive any `json:"hive,omitempty"`
 }
 
-// load has run do one load, here or on a cluster, and then tells Hive.
-func (s *session) load(ctx context.Context, run func(context.Context, loader.Config) (*loader.Summary, error)) (report, error) {
+// A runner does one load, here or on a cluster.
+type runner = func(context.Context, loader.Config) (*loader.Summary, error)
+
+// load is a run with what follows from it, for Hive and for Prometheus.
+func (s *session) load(ctx context.Context, run runner) (report, error) {
+	result, err := s.loadAndRegister(ctx, run)
+	if s.metricsFile == "" || s.cfg.DryRun {
+		return result, err
+	}
+	outcome := outcomeOf(result, err)
+	if err != nil && ctx.Err() != nil {
+		outcome.ExitCode = exitInterrupted
+	}
+	if fileErr := metrics.AddToFile(s.metricsFile, s.cfg, outcome); fileErr != nil {
+		err = errors.Join(err, fmt.Errorf("--metrics-file could not be written, which does not undo the load: %w", fileErr))
+	}
+	return result, err
+}
+
+func outcomeOf(result report, err error) metrics.Outcome {
+	outcome := metrics.Outcome{ExitCode: exitCode(err), Time: time.Now()}
+	if loaded, ok := result.data.(*loadResult); ok {
+		outcome.Summary = loaded.Summary
+	}
+	return outcome
+}
+
+func (s *session) loadAndRegister(ctx context.Context, run runner) (report, error) {
 	if !s.quiet && !s.jsonLog && interactive(s.stderr.Out) {
 		s.cfg.Progress = func(topics []loader.Progress) { s.stderr.Show(time.Now(), topics) }
 	}

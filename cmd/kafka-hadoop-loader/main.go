@@ -103,11 +103,18 @@ func (s *session) interruptibly(ctx context.Context, run func(context.Context) (
 // interruption keeps the lines of err that say more than "context canceled",
 // since a partition may have failed before the signal came.
 func interruption(err error) error {
-	others := slices.DeleteFunc(strings.Split(err.Error(), "\n"), func(line string) bool {
-		return strings.HasSuffix(line, context.Canceled.Error())
-	})
+	others := besidesCancelling(err)
 	if len(others) == 0 {
 		return fmt.Errorf("%w; nothing is lost, and running again is safe", errInterrupted)
 	}
 	return fmt.Errorf("%w\n%s", errInterrupted, strings.Join(others, "\n"))
+}
+
+func besidesCancelling(err error) []string {
+	if err == nil {
+		return nil
+	}
+	return slices.DeleteFunc(strings.Split(err.Error(), "\n"), func(line string) bool {
+		return strings.HasSuffix(line, context.Canceled.Error())
+	})
 }

@@ -66,7 +66,6 @@ func (s *session) run(args []string) int {
 		return err
 	})
 	err := app.Run(arranged)
-	s.stderr.Finish()
 	return s.finish(result, err)
 }
 
@@ -185,7 +184,9 @@ func (s *session) finish(result report, err error) int {
 		text    string
 		textErr error
 	)
+	s.stderr.Finish()
 	switch {
+	case result.printed && err == nil:
 	case s.json:
 		text, textErr = display.JSON(result.data, err, exitCode(err))
 	case s.oozie:

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/metrics"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+)
+
+// Each round leaves a file per partition and bucket, which a NameNode has to hold.
+const defaultInterval = 5 * time.Minute
+
+// A follower loads round after round. Each round is a whole run with connections
+// of its own, so it sees new topics, partitions and credentials, and leaves nothing behind.
+type follower struct {
+	*session
+	on          bool
+	interval    time.Duration
+	metricsAddr string
+}
+
+func (f *follower) options() []*option {
+	return []*option{
+		{Name: "follow", Usage: "Keep loading, until a signal", Store: settings.Switch(&f.on)},
+		{Name: "interval", Arg: "DURATION", Default: "5m", Usage: "From the start of one round of --follow to the next",
+			Store: func(text string) (err error) {
+				if f.interval, err = settings.ParseDuration(text); err == nil && f.interval <= 0 {
+					err = errors.New("it must be more than 0")
+				}
+				return err
+			}},
+		{Name: "metrics-addr", Arg: "HOST:PORT", Usage: "Serve Prometheus metrics at /metrics, during --follow", Store: settings.Text(&f.metricsAddr)},
+	}
+}
+
+// follow goes on past a failed round, as cron would, so that one partition's
+// trouble does not stop the others. Only a first round with wrong usage ends it.
+func (f *follower) follow(ctx context.Context) (report, error) {
+	if f.cfg.DryRun || f.oozie {
+		return report{}, usage.Errorf("--follow never ends, so it cannot go with --dry-run or --oozie; add --follow=false")
+	}
+	tally := metrics.NewTally(f.cfg)
+	if f.metricsAddr != "" {
+		stop, err := tally.Serve(f.metricsAddr)
+		if err != nil {
+			return report{}, usage.Errorf("--metrics-addr takes a free address such as 127.0.0.1:9464: %w", err)
+		}
+		defer stop()
+	}
+	for first := true; ctx.Err() == nil; first = false {
+		next := time.After(cmp.Or(f.interval, defaultInterval))
+		result, err := f.load(ctx, loader.Run)
+		if first && exitCode(err) == exitUsage {
+			return result, err
+		}
+		outcome := outcomeOf(result, err)
+		tally.Add(outcome)
+		if ctx.Err() != nil && len(besidesCancelling(err)) == 0 {
+			err = nil // a signal is how it is meant to end
+		}
+		if s := outcome.Summary; err != nil || s != nil && (f.json || s.Totals != loader.Totals{} || s.Markers > 0) {
+			f.finish(result, err)
+		}
+		select {
+		case <-next:
+		case <-ctx.Done():
+		}
+	}
+	return report{printed: true}, nil
+}

@@ -1,0 +1,57 @@
+package metrics
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+)
+
+// AddToFile adds an outcome to the metrics in a file, which it replaces whole. So
+// the counters go on from run to run, and a failed run keeps the last success.
+func AddToFile(path string, cfg loader.Config, o Outcome) error {
+	// Runs may overlap. The lock is on the directory, which outlasts the rename.
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX); err != nil {
+		return fmt.Errorf("locking %s: %w", dir.Name(), err)
+	}
+	t := NewTally(cfg)
+	t.restore(path)
+	t.Add(o)
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(t)
+	return prometheus.WriteToTextfile(path, registry)
+}
+
+// restore takes what it can from an earlier run's file. Prometheus copes with a
+// counter that starts again, so a missing or damaged file is no error.
+func (t *Tally) restore(path string) {
+	f, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, _ := parser.TextToMetricFamilies(f)
+	for name := range help {
+		for _, m := range families[name].GetMetric() {
+			s := series{name: name}
+			for _, label := range m.GetLabel() {
+				if label.GetName() == "topic" {
+					s.topic = label.GetValue()
+				}
+			}
+			t.values[s] = m.GetCounter().GetValue() + m.GetGauge().GetValue()
+		}
+	}
+}

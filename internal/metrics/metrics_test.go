@@ -1,0 +1,80 @@
+package metrics
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+)
+
+type part = loader.PartitionSummary
+
+func outcome(at int64, code int, parts ...part) Outcome {
+	o := Outcome{ExitCode: code, Time: time.Unix(at, 0)}
+	if parts != nil {
+		o.Summary = &loader.Summary{Partitions: parts}
+	}
+	return o
+}
+
+func holds(t *testing.T, path string, lines ...string) {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range lines {
+		absent, unwanted := strings.CutPrefix(line, "!")
+		if unwanted && strings.Contains(string(text), absent) || !unwanted && !strings.Contains(string(text), "\n"+line+"\n") {
+			t.Errorf("want %s in\n%s", line, text)
+		}
+	}
+}
+
+func TestFileGoesOnFromRunToRun(t *testing.T) {
+	path, cfg := filepath.Join(t.TempDir(), "loader.prom"), loader.Config{Group: "g", Topics: []string{"b", "a"}}
+	add := func(o Outcome) {
+		t.Helper()
+		if err := AddToFile(path, cfg, o); err != nil {
+			t.Fatal(err)
+		}
+	}
+	five := loader.Totals{Records: 5, Bytes: 50, Rejected: 1}
+	add(outcome(100, 3, part{Topic: "a", Totals: five, To: 6, End: 9, Complete: time.Unix(60, 0)},
+		part{Topic: "a", Totals: five, To: 6, End: 7}, part{Topic: "b", End: 8, Error: "expired"}, part{Topic: "b"}))
+	holds(t, path, `khl_records_total{group="g",topic="a"} 10`, `khl_bytes_total{group="g",topic="a"} 100`,
+		`khl_rejected_records_total{group="g",topic="a"} 2`, `khl_lag_offsets{group="g",topic="a"} 4`,
+		`khl_complete_timestamp_seconds{group="g",topic="a"} 60`, `khl_last_run_exit_code{group="g",topics="a,b"} 3`,
+		`khl_last_success_timestamp_seconds{group="g",topic="a"} 100`, `khl_last_success_timestamp_seconds{group="g",topic="b"} 0`)
+
+	add(outcome(200, 1))
+	add(outcome(300, 1, part{Topic: "a", To: 6, End: 9}, part{Topic: "b"}))
+	holds(t, path, `khl_records_total{group="g",topic="a"} 10`, `khl_lag_offsets{group="g",topic="a"} 3`,
+		`khl_last_success_timestamp_seconds{group="g",topic="a"} 100`, `khl_last_run_timestamp_seconds{group="g",topics="a,b"} 300`)
+
+	add(outcome(400, 0, part{Topic: "a", Totals: five}))
+	holds(t, path, `khl_records_total{group="g",topic="a"} 15`, `khl_runs_total{group="g",topics="a,b"} 4`,
+		`khl_last_success_timestamp_seconds{group="g",topic="a"} 400`, `!topic="b"`)
+}
+
+func TestOverlappingRunsLoseNoCount(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "loader.prom")
+	if err := os.WriteFile(path, []byte("khl_runs_total{{{ damaged"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cfg := loader.Config{Group: "a\"b\n", Filter: `x\..*`, Shard: loader.Shard{Index: 1, Count: 2}}
+	var runs sync.WaitGroup
+	for range 20 {
+		runs.Go(func() {
+			if err := AddToFile(path, cfg, outcome(1, 4)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	runs.Wait()
+	holds(t, path, `khl_runs_total{group="a\"b\n",shard="1/2",topics="x\\..*"} 20`)
+}

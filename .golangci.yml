@@ -71,6 +71,12 @@ linters:
               desc: the harness is for tests and the benchmark
             - pkg: github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventgen
               desc: generated events are for tests, the demo and the benchmark
+        downstream:
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/integration/**", "!${base-path}/internal/{etl,agent,pipeline,display}/**"]
+          deny:
+            - {pkg: github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl, desc: &command only the command line uses it}
+            - {pkg: github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent, desc: *command}
+            - {pkg: github.com/kafkahadooploader/kafka-hadoop-loader/internal/pipeline, desc: *command}
         everywhere:
           deny:
             - pkg: C$

@@ -6,6 +6,10 @@ CHART    ?= bin/bench.svg
 
 UNIT = $(shell go list ./... | grep -v '/integration\(/\|$$\)')
 
+# These suites each need more than ZooKeeper, Kafka and HDFS, and have targets of their own.
+SUITES = secure yarn hive druid spark dist
+CORE = $(filter-out $(shell go list $(SUITES:%=./integration/%/...)),$(shell go list ./integration/...))
+
 # These go through gigabytes, which takes the race detector minutes. Smaller tests
 # give it the same code.
 BULK = ^Test(Limits|EveryEncoding|.*FitTheBudget|WriteStaysWithinItsMemory|CodecsOwnProgramsReadOurFiles)$$
@@ -15,7 +19,11 @@ BULKY = ./output ./split ./internal/table
 # that the real servers were skipped.
 LOUD = $(if $(shell command -v java >/dev/null && command -v mvn),,-v)
 
-.PHONY: build demo test test-unit test-integration lint fuzz chaos bench clean help
+# One package at a time, because each starts several JVMs. Never from the cache,
+# which cannot see the sources of the binary that the tests build.
+ON_SERVERS = CGO_ENABLED=0 go test -p 1 -count=1 -timeout 20m $(LOUD) $(TESTFLAGS)
+
+.PHONY: build demo test test-unit test-integration $(SUITES:%=test-%) dist lint fuzz chaos bench clean help
 .NOTPARALLEL:
 
 build: ## Build the static binary into bin/
@@ -33,10 +41,21 @@ test-unit: ## Run the unit tests with the race detector
 	go test -race -skip '$(BULK)' $(TESTFLAGS) $(BULKY)
 	go test -run '$(BULK)' $(TESTFLAGS) $(BULKY)
 
-# One package at a time, because each starts several JVMs. Never from the cache,
-# which cannot see the sources of the binary that the tests build.
 test-integration: ## Test on real ZooKeeper, Kafka and HDFS; needs Java and Maven
-	go test -p 1 -count=1 -timeout 20m $(LOUD) $(TESTFLAGS) ./integration/...
+	@$(ON_SERVERS) $(CORE)
+
+test-secure: ## Test Kerberos, TLS, SASL, WebHDFS, failover and Oozie
+test-yarn: ## Test on real YARN
+test-hive: ## Test Hive tables and the ETL on real HiveServer2
+test-druid: ## Test the agent on real Druid
+test-spark: ## Test pipelines on real Spark and Cassandra
+test-dist: ## Install the deb, and run the examples for cron and systemd
+$(SUITES:%=test-%):
+	$(ON_SERVERS) ./integration/$(@:test-%=%)/...
+
+dist: ## Build binaries and packages into dist/ (PLATFORMS= VERSION=)
+	rm -rf dist
+	packaging/dist dist $(PLATFORMS)
 
 lint: ## Lint the Go code; needs golangci-lint 2
 	golangci-lint run ./...
@@ -59,7 +78,7 @@ bench: build ## Time the binary beside its peers (RECORDS= ROUNDS= ROWS= PEERS= 
 		$(if $(FLAGS),-- $(FLAGS)))
 
 clean: ## Remove what the other targets built
-	rm -rf bin demo-output bench/peers/target
+	rm -rf bin dist demo-output bench/peers/target
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' Makefile

@@ -15,7 +15,7 @@ func (s *session) commands() []*command {
 	return slices.Concat(
 		[]*command{loadCommand(s), statusCommand(s), verifyCommand(s), resetCommand(s), compactCommand(s), readCommand(s)},
 		yarnCommands(s), etlCommands(s), agentCommands(s), pipelineCommands(s),
-		[]*command{completionCommand(s)},
+		[]*command{completionCommand(s), manCommand(s)},
 	)
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"embed"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -12,8 +13,8 @@ import (
 // The scripts list every word themselves. urfave/cli's run the half-typed line
 // with one more flag, which after a "--" would start the load.
 //
-//go:embed completion
-var completionTemplates embed.FS
+//go:embed templates
+var templates embed.FS
 
 func completionCommand(s *session) *command {
 	var shell string
@@ -32,22 +33,54 @@ completion fish > ~/.config/fish/completions/kafka-hadoop-loader.fish`,
 			shell = strings.Join(words, " ")
 			return usage.OneOf("the shell", shell, "bash", "zsh", "fish")
 		},
-		run: func(context.Context) (report, error) {
-			type entry struct {
-				Name, Summary string
-				Options       []*option
-			}
-			var entries []entry
-			for _, c := range s.all {
-				entries = append(entries, entry{c.name, c.summary, c.shown()})
-			}
-			script, err := template.New(shell+".tmpl").
-				Funcs(template.FuncMap{"join": strings.Join, "quote": shellWord}).
-				ParseFS(completionTemplates, "completion/"+shell+".tmpl")
-			if err != nil {
-				return report{}, err
-			}
-			return report{}, script.Execute(s.stdout, entries)
-		},
+		run: func(context.Context) (report, error) { return report{}, s.describe(shell) },
 	}
+}
+
+func manCommand(s *session) *command {
+	return &command{
+		name:    "man",
+		summary: "Print the man page",
+		about:   "Prints the help of every command as a man page.",
+		examples: `# Install it for one user
+man > ~/.local/share/man/man1/kafka-hadoop-loader.1`,
+		operands: func(words []string) error {
+			if len(words) > 0 {
+				return usage.Errorf("man takes no operand; for one command, use: %s help %.60s", program, words[0])
+			}
+			return nil
+		},
+		run: func(context.Context) (report, error) { return report{}, s.describe("man") },
+	}
+}
+
+// describe prints the commands and their options through a template.
+func (s *session) describe(name string) error {
+	type entry struct {
+		Name, Parent, Word       string
+		Summary, Synopsis, About string
+		Below                    []string
+		Options                  []*option
+	}
+	var entries []entry
+	for _, c := range s.all {
+		parent, word := c.path()
+		entries = append(entries, entry{c.name, parent, word, c.summary, c.synopsis, c.about, words(under(s.all, c.name)), c.shown()})
+	}
+	page, err := template.New(name+".tmpl").Funcs(template.FuncMap{
+		"join": strings.Join, "quote": shellWord, "roff": roff,
+		"settingsHelp": func() string { return settingsHelp }, "exitHelp": func() string { return exitHelp },
+	}).ParseFS(templates, "templates/"+name+".tmpl")
+	if err != nil {
+		return err
+	}
+	return page.Execute(s.stdout, entries)
+}
+
+// roffRequest finds the lines that roff would take for its own.
+var roffRequest = regexp.MustCompile(`(?m)^[.']`)
+
+func roff(text string) string {
+	text = strings.NewReplacer(`\`, `\e`, "-", `\-`).Replace(text)
+	return strings.ReplaceAll(roffRequest.ReplaceAllString(text, `\&$0`), "\n\n", "\n.PP\n")
 }

@@ -34,7 +34,7 @@ func (f *follower) options() []*option {
 				}
 				return err
 			}},
-		{Name: "metrics-addr", Arg: "HOST:PORT", Usage: "Serve Prometheus metrics at /metrics, during --follow", Store: settings.Text(&f.metricsAddr)},
+		{Name: "metrics-addr", Arg: "ADDRESS", Usage: "Serve Prometheus metrics at /metrics, during --follow", Store: settings.Text(&f.metricsAddr)},
 	}
 }
 

@@ -168,6 +168,15 @@ func (s *session) logger() *slog.Logger {
 	return slog.New(display.Warnings{Out: s.stderr})
 }
 
+// say puts a sentence on standard error, whatever the log's level.
+func (s *session) say(text string) {
+	if s.jsonLog {
+		s.cfg.Log.Warn(text)
+	} else {
+		fmt.Fprintln(s.stderr, text)
+	}
+}
+
 func (s *session) execute(ctx context.Context, c *command) (report, error) {
 	limitMemory(cmp.Or(s.cfg.Memory, loader.DefaultMemory))
 	stopProfiles, err := startProfiles(s.cpuProfile, s.memProfile)

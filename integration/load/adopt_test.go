@@ -3,6 +3,8 @@ package load_test
 import (
 	"encoding/binary"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 )
 
 func TestAdoptOffsetNode(t *testing.T) {
@@ -18,7 +20,7 @@ func TestAdoptOffsetNode(t *testing.T) {
 	} {
 		j := topic.afresh()
 		j.znodes().set(j.offsetNode(0), c.node)
-		j.exits(0, c.args...).says(c.says)
+		j.exits(0, c.args...).Says(c.says)
 		j.loads(0, c.args...)
 		j.holds(j.produced[10:]...)
 		j.isAt(15)
@@ -31,7 +33,7 @@ func TestAdoptOffsetPastTheEnd(t *testing.T) {
 	j := newJob(t, kafka3, 1)
 	j.produce(10)
 	j.znodes().set(j.offsetNode(0), "500")
-	j.follow(j.exits(3).says("500"))
+	j.follow(j.exits(3).Says("500"))
 	j.loads(10)
 	j.isWhole()
 }
@@ -43,8 +45,8 @@ func TestKafka07NodesAreRefused(t *testing.T) {
 	z, node := j.znodes(), "offsets/"+j.topic+"/1-0"
 	z.set(node, "4096")
 	before := z.dump("offsets")
-	j.exits(2).says("Kafka 0.7", node)
-	equal(t, "the offsets", z.dump("offsets"), before)
+	j.exits(2).Says("Kafka 0.7", node)
+	product.Equal(t, "the offsets", z.dump("offsets"), before)
 	j.holds()
 }
 
@@ -57,7 +59,7 @@ func TestAdoptCheckpoints(t *testing.T) {
 	}
 	j.write("_OFFSETS/"+j.topic+"-0", checkpoint(0, 4))
 	j.write("_OFFSETS/_"+j.topic+"-0", checkpoint(5, 9))
-	j.exits(3).says("--adopt checkpoints")
+	j.exits(3).Says("--adopt checkpoints")
 	j.loads(5, "--adopt", "checkpoints")
 	j.loads(0)
 	j.holds(j.produced[10:]...)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
@@ -29,7 +31,7 @@ func testTwoBrokers(t *testing.T) {
 	first, second := servers.Must(set.Kafka3()), servers.Must(set.AddKafka3())
 	jobAt := func(t *testing.T, broker *servers.Kafka) *job {
 		j := jobOn(t, first)
-		check(t, first.CreateTopic(j.topic, 1, nil))
+		product.Check(t, first.CreateTopic(j.topic, 1, nil))
 		j.moveTo(broker)
 		return j
 	}
@@ -40,7 +42,7 @@ func testTwoBrokers(t *testing.T) {
 		h := j.holdInMidRead()
 		j.moveTo(first)
 		h.resume()
-		h.exits(0)
+		h.Exits(0)
 		j.isWhole()
 		j.produce(2)
 		j.loads(2) // a new epoch alone is no truncation
@@ -54,9 +56,9 @@ func (j *job) moveTo(broker *servers.Kafka) {
 	var move kadm.AlterPartitionAssignmentsReq
 	move.Assign(j.topic, 0, []int32{broker.ID})
 	moved, err := j.kafka.Admin().AlterPartitionAssignments(j.t.Context(), move)
-	check(j.t, err)
-	check(j.t, moved.Error())
-	eventually(j.t, "the partition has moved", func() bool {
+	product.Check(j.t, err)
+	product.Check(j.t, moved.Error())
+	product.Eventually(j.t, "the partition has moved", func() bool {
 		cluster, err := j.kafka.Admin().Metadata(j.t.Context(), j.topic)
 		p := cluster.Topics[j.topic].Partitions[0]
 		return err == nil && p.Leader == broker.ID && len(p.Replicas) == 1
@@ -76,17 +78,17 @@ func testCrash(t *testing.T, broker *servers.Kafka, running, cut *job) {
 	h := running.holdInMidRead()
 	broker.Kill()
 	h.resume()
-	check(t, os.Truncate(segment, eighty))
-	check(t, broker.Start())
-	h.exits(0)
+	product.Check(t, os.Truncate(segment, eighty))
+	product.Check(t, broker.Start())
+	h.Exits(0)
 	running.isWhole()
 
 	for _, more := range []int{0, 20, 10} { // short of the stored offset, at it, and past it
 		cut.produce(more)
-		cut.exits(3).says("truncated")
+		cut.exits(3).Says("truncated")
 	}
 	cut.holds(cut.produced[:100]...)
-	cut.follow(cut.exits(3).says("--to 80"))
+	cut.follow(cut.exits(3).Says("--to 80"))
 	cut.loads(30)
 	cut.holds(cut.produced...)
 	cut.isAt(110)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 )
 
 func TestDeathAfterEachRename(t *testing.T) {
@@ -17,17 +19,17 @@ func TestDeathAfterEachRename(t *testing.T) {
 			j := topic.afresh()
 			h, ok := j.holdAt(nth, "rename2", "")
 			if !ok {
-				h.exits(0)
+				h.Exits(0)
 				if nth < 6 {
 					t.Errorf("only %d renames were seen, of a manifest, two files and two markers", nth-1)
 				}
 				return
 			}
-			h.kill()
+			h.Kill()
 			t.Log("killed after rename", nth)
 			j.load("-c", "off", "--file-size", "1KiB")
 			j.isWhole()
-			equal(t, "staging", j.staged(), nil)
+			product.Equal(t, "staging", j.staged(), nil)
 			if j.marker(firstDay) == "" || j.marker(secondDay) == "" {
 				t.Fatal("a marker is missing")
 			}
@@ -40,12 +42,12 @@ func TestDayMovedAway(t *testing.T) {
 		j := newJob(t, s, 1)
 		j.send(j.events(10, 1)...)
 		j.loads(10)
-		check(t, j.hdfs.Rename(path.Join(j.root, j.topic, firstDay), j.root+"-archive"))
+		product.Check(t, j.hdfs.Rename(path.Join(j.root, j.topic, firstDay), j.root+"-archive"))
 		j.send(j.events(2, 1)...)
 		j.loads(2)
 		j.holds(j.produced[10:]...)
 
-		j.exits(3, "verify").says("--forget")
+		j.exits(3, "verify").Says("--forget")
 		j.exits(0, "verify", "--keep", "30d")
 		j.exits(0, "verify", "--forget")
 		j.exits(0, "verify", "--deep")
@@ -60,17 +62,17 @@ func TestOverlappingRuns(t *testing.T) {
 		j.send(j.events(10, 1)...)
 		first := j.holdInMidWrite()
 		before := j.snapshot("")
-		for _, late := range []*run{j.start(), j.start()} {
-			late.exits(4).says(j.topic)
+		for _, late := range []*product.Run{j.start(), j.start()} {
+			late.Exits(4).Says(j.topic)
 		}
-		equal(t, "the target", j.snapshot(""), before)
-		if holder := j.status().Partitions[0].Holder; holder == nil || holder.PID != first.cmd.Process.Pid {
-			t.Errorf("status names the holder %+v, want process %d", holder, first.cmd.Process.Pid)
+		product.Equal(t, "the target", j.snapshot(""), before)
+		if holder := j.status().Partitions[0].Holder; holder == nil || holder.PID != first.Pid() {
+			t.Errorf("status names the holder %+v, want process %d", holder, first.Pid())
 		}
 		j.isAt(5)
 
 		first.resume()
-		first.exits(0)
+		first.Exits(0)
 		j.isWhole()
 	})
 }
@@ -82,19 +84,19 @@ func TestPausedRunIsOvertaken(t *testing.T) {
 		publishing.produce(10)
 		paused := map[*job]held{writing: writing.holdInMidWrite(), publishing: publishing.hold("rename2", "/ledger/")}
 		for _, h := range paused {
-			h.signal(syscall.SIGSTOP)
+			h.Signal(syscall.SIGSTOP)
 			h.resume()
 		}
 		for j, h := range paused {
 			j.produce(2)
 			j.load() // which waits out the silent run's hold
 			j.holds(j.produced...)
-			h.signal(syscall.SIGCONT)
-			h.exits(4)
+			h.Signal(syscall.SIGCONT)
+			h.Exits(4)
 			j.isWhole()
 			j.isAt(12)
 			j.loads(0)
-			equal(t, "staging", j.staged(), nil)
+			product.Equal(t, "staging", j.staged(), nil)
 		}
 	})
 }
@@ -108,7 +110,7 @@ func TestKilledRunsLeaveNothing(t *testing.T) {
 		other.produce(10)
 		other.loads(10)
 		other.send(other.events(5, 1)...)
-		other.holdInMidWrite().kill()
+		other.holdInMidWrite().Kill()
 		theirs := func() map[string]string {
 			files := other.snapshot(other.topic)
 			maps.Copy(files, other.snapshot("_loader/"+other.group))
@@ -117,7 +119,7 @@ func TestKilledRunsLeaveNothing(t *testing.T) {
 		before := theirs()
 
 		for range 3 {
-			j.holdInMidWrite().kill()
+			j.holdInMidWrite().Kill()
 			if !slices.ContainsFunc(j.staged(), func(name string) bool { return strings.HasSuffix(name, "/KEEP") }) {
 				t.Fatalf("the killed run left no stage: %q", j.staged())
 			}
@@ -125,8 +127,8 @@ func TestKilledRunsLeaveNothing(t *testing.T) {
 		}
 		j.loads(10)
 		j.isWhole()
-		equal(t, "staging", j.staged(), nil)
-		equal(t, "the other group's files", theirs(), before)
+		product.Equal(t, "staging", j.staged(), nil)
+		product.Equal(t, "the other group's files", theirs(), before)
 	})
 }
 
@@ -134,9 +136,9 @@ func TestStageWipedUnderAnIntent(t *testing.T) {
 	onBoth(t, func(t *testing.T, s setup) {
 		j := newJob(t, s, 1)
 		j.produce(10)
-		j.hold("rename2", "/"+j.topic+"/d=").kill() // one of the two days is published
+		j.hold("rename2", "/"+j.topic+"/d=").Kill() // one of the two days is published
 		j.remove(j.staged()[0])
-		j.follow(j.exits(3).says("was deleted", "verify --repair"))
+		j.follow(j.exits(3).Says("was deleted", "verify --repair"))
 		j.exits(0, "verify", "--repair")
 		j.loads(0)
 		j.isWhole()

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"sync"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/namenode"
 )
 
 // A held run is waiting for a reply from the NameNode.
 type held struct {
-	*run
+	*product.Run
 	// resume lets it go on. If the test ends first, its waiting calls are lost.
 	resume func()
 }
@@ -48,7 +50,7 @@ func (j *job) holdAt(nth int, method, part string, args ...string) (h held, ok b
 	select {
 	case <-reached:
 		return h, true
-	case <-h.done:
+	case <-h.Done():
 		return h, false
 	}
 }
@@ -58,7 +60,7 @@ func (j *job) hold(method, part string, args ...string) held {
 	j.t.Helper()
 	h, ok := j.holdAt(1, method, part, args...)
 	if !ok {
-		j.t.Fatalf("the run ended before a call of %s on %s:\n%s", method, part, h.output())
+		j.t.Fatalf("the run ended before a call of %s on %s:\n%s", method, part, h.Output())
 	}
 	return h
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/namenode"
 )
 
@@ -20,9 +22,9 @@ func TestSafeMode(t *testing.T) {
 		hadoop(t, "dfsadmin", "-safemode", "enter")
 		defer hadoop(t, "dfsadmin", "-safemode", "leave")
 		before := j.znodes().dump("")
-		j.exits(1).says("safe mode", "-safemode leave")
-		equal(t, "ZooKeeper, where a run takes its partitions before it fetches", j.znodes().dump(""), before)
-		equal(t, "lag", j.status().Lag, 2)
+		j.exits(1).Says("safe mode", "-safemode leave")
+		product.Equal(t, "ZooKeeper, where a run takes its partitions before it fetches", j.znodes().dump(""), before)
+		product.Equal(t, "lag", j.status().Lag, 2)
 		j.exits(0, "verify", "--deep")
 	}()
 	j.loads(2)
@@ -33,8 +35,8 @@ func TestTargetIsNotWritable(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, kafka3, 1)
 	j.produce(10)
-	j.with("HADOOP_USER_NAME=etl").exits(1).says(`"etl"`, "HADOOP_USER_NAME")
-	equal(t, "ZooKeeper, where a run takes its partitions before it fetches", j.znodes().dump(""), nil)
+	j.with("HADOOP_USER_NAME=etl").exits(1).Says(`"etl"`, "HADOOP_USER_NAME")
+	product.Equal(t, "ZooKeeper, where a run takes its partitions before it fetches", j.znodes().dump(""), nil)
 	j.loads(10)
 }
 
@@ -67,7 +69,7 @@ func TestCloseIsNotComplete(t *testing.T) {
 
 	j.send(j.events(2, 1)...)
 	addr, _ = j.notComplete(1 << 30)
-	j.via(addr).exits(1).says("not complete") // after a minute
+	j.via(addr).exits(1).Says("not complete") // after a minute
 	j.isAt(10)
 	j.holds(j.produced[:10]...)
 	j.loads(2)
@@ -78,16 +80,16 @@ func TestSpaceQuota(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, kafka3, 1)
 	j.produce(10)
-	check(t, j.hdfs.Mkdir(j.root, 0o755))
+	product.Check(t, j.hdfs.Mkdir(j.root, 0o755))
 	hadoop(t, "dfsadmin", "-setSpaceQuota", "1m", j.root)
-	j.exits(1).says("space quota", j.root)
+	j.exits(1).Says("space quota", j.root)
 	j.holds()
 	j.isAt(0)
 
 	hadoop(t, "dfsadmin", "-clrSpaceQuota", j.root)
 	j.loads(10)
 	j.isWhole()
-	equal(t, "staging", j.staged(), nil)
+	product.Equal(t, "staging", j.staged(), nil)
 }
 
 func TestNameQuotaBetweenRenames(t *testing.T) {
@@ -96,13 +98,13 @@ func TestNameQuotaBetweenRenames(t *testing.T) {
 	j.produce(10)
 	dir := path.Join(j.root, j.topic)
 	for _, bucket := range []string{firstDay, secondDay} {
-		check(t, j.hdfs.MkdirAll(path.Join(dir, bucket), 0o755))
+		product.Check(t, j.hdfs.MkdirAll(path.Join(dir, bucket), 0o755))
 	}
 	hadoop(t, "dfsadmin", "-setQuota", "4", dir) // three directories and one file
-	j.exits(1).says("name quota", dir)
+	j.exits(1).Says("name quota", dir)
 	files := j.files()
-	equal(t, "files", len(files), 1)
-	equal(t, "lines", len(j.lines(files[0])), 5)
+	product.Equal(t, "files", len(files), 1)
+	product.Equal(t, "lines", len(j.lines(files[0])), 5)
 	j.isAt(0)
 
 	hadoop(t, "dfsadmin", "-clrQuota", dir)
@@ -134,7 +136,7 @@ func TestFailoverAndBack(t *testing.T) {
 			flags = append(flags, "-Ddfs.namenode.rpc-address.ha."+strconv.Itoa(i)+"="+addr)
 		}
 		j.via("ha").loads(2000, flags...)
-		equal(t, "handovers", handovers.Load(), 2)
+		product.Equal(t, "handovers", handovers.Load(), 2)
 		j.isWhole()
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
@@ -18,7 +20,7 @@ func TestCompactedTopic(t *testing.T) {
 		j.send(j.keyed("abbbbccccc")...)
 		j.compactLog(8)
 		j.znodes().set(j.offsetNode(0), "2")
-		equal(t, "offsets compacted away", j.load().Compacted, 6)
+		product.Equal(t, "offsets compacted away", j.load().Compacted, 6)
 		j.holds(j.produced[4], j.produced[9], j.produced[10])
 		j.isAt(11)
 		j.exits(0, "verify", "--deep")
@@ -30,12 +32,12 @@ func TestTransactions(t *testing.T) {
 		j := newJob(t, s, 1)
 		producer, records := j.producer(kgo.TransactionalID(j.topic)), j.events(3, 1)
 		for i, how := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort, kgo.TryCommit} {
-			check(t, producer.BeginTransaction())
+			product.Check(t, producer.BeginTransaction())
 			j.batch(producer, records[i])
 			j.end(producer, how, int64(2*i+2))
 		}
 		summary := j.load()
-		equal(t, "aborted and control records", []int64{summary.Aborted, summary.Control}, []int64{1, 3})
+		product.Equal(t, "aborted and control records", []int64{summary.Aborted, summary.Control}, []int64{1, 3})
 		j.produced = slices.Delete(records, 1, 2)
 		j.isWhole()
 		j.isAt(6)
@@ -48,12 +50,12 @@ func TestOpenTransactionHoldsBackTheMarker(t *testing.T) {
 		j := newJob(t, s, 1)
 		producer, records := j.producer(kgo.TransactionalID(j.topic)), j.events(10, 1)
 		j.send(records[:5]...)
-		check(t, producer.BeginTransaction())
+		product.Check(t, producer.BeginTransaction())
 		j.batch(producer, records[5])
 		j.send(records[6:]...)
 		for _, n := range []int{5, 0} {
 			j.loads(n)
-			equal(t, "the marker", j.marker(firstDay), "")
+			product.Equal(t, "the marker", j.marker(firstDay), "")
 		}
 
 		j.end(producer, kgo.TryAbort, 11)
@@ -76,8 +78,8 @@ func TestExpiredRecords(t *testing.T) {
 		j.expire(20)
 		j.produced = slices.Delete(j.produced, 10, 20)
 
-		refused := j.exits(3).says("10-19", "--on-gap skip")
-		j.exits(3, "status").says("10-19")
+		refused := j.exits(3).Says("10-19", "--on-gap skip")
+		j.exits(3, "status").Says("10-19")
 		j.holds(j.produced[:10]...)
 		j.follow(refused)
 		j.loads(10)
@@ -85,7 +87,7 @@ func TestExpiredRecords(t *testing.T) {
 
 		skipping.loads(10, "--on-gap", "skip")
 		skipping.holds(j.produced...)
-		equal(t, "expired offsets in the ledger", skipping.audit(0, "--deep").Expired, 10)
+		product.Equal(t, "expired offsets in the ledger", skipping.audit(0, "--deep").Expired, 10)
 		// Only the second day got records, and so a new marker, after the gap.
 		if marker := skipping.marker(secondDay); !strings.Contains(marker, "gap") {
 			t.Errorf("the marker does not tell of the gap: %s", marker)
@@ -104,11 +106,11 @@ func TestRecordsExpireInMidRun(t *testing.T) {
 		failing.resume()
 		going.resume()
 
-		read := result[loader.Summary](failing.exits(3)).Records
-		failing.says(fmt.Sprintf("offsets %d-%d expired", read, kept-1))
+		read := product.JSON[loader.Summary](failing.Exits(3)).Records
+		failing.Says(fmt.Sprintf("offsets %d-%d expired", read, kept-1))
 		j.holds(j.produced[:read]...)
 
-		read = kept - result[loader.Summary](going.exits(0)).Expired
+		read = kept - product.JSON[loader.Summary](going.Exits(0)).Expired
 		skipping.produced = slices.Delete(skipping.produced, int(read), kept)
 		skipping.isWhole()
 	})
@@ -121,18 +123,18 @@ func TestRecreatedTopic(t *testing.T) {
 		j.loads(10)
 		for _, n := range []int{10, 3} { // at first the offsets do not show it
 			_, err := j.kafka.Admin().DeleteTopic(t.Context(), j.topic)
-			check(t, err)
-			eventually(t, "the name is free", func() bool { return j.kafka.CreateTopic(j.topic, 1, nil) == nil })
+			product.Check(t, err)
+			product.Eventually(t, "the name is free", func() bool { return j.kafka.CreateTopic(j.topic, 1, nil) == nil })
 			j.produce(n)
 			old := j.snapshot(j.topic)
 			maps.DeleteFunc(old, func(name, _ string) bool { return !strings.HasSuffix(name, ".gz") })
 
-			j.follow(j.exits(3).says("re-created"))
+			j.follow(j.exits(3).Says("re-created"))
 			j.loads(n)
 			j.isWhole()
 			now := j.snapshot(j.topic)
 			for name, was := range old {
-				equal(t, name, now[name], was)
+				product.Equal(t, name, now[name], was)
 			}
 		}
 	})
@@ -145,9 +147,9 @@ func TestAddedPartitions(t *testing.T) {
 		j.loads(0, "-o", "latest")
 		j.produced, j.partitions = nil, 3
 		added, err := j.kafka.Admin().UpdatePartitions(t.Context(), 3, j.topic)
-		check(t, err)
-		check(t, added.Error())
-		eventually(t, "the partitions are served", func() bool {
+		product.Check(t, err)
+		product.Check(t, added.Error())
+		product.Eventually(t, "the partitions are served", func() bool {
 			ends, err := j.kafka.Admin().ListEndOffsets(t.Context(), j.topic)
 			return err == nil && ends.Error() == nil && len(ends[j.topic]) == 3
 		})

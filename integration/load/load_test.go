@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
@@ -21,12 +23,12 @@ func TestLoad(t *testing.T) {
 	onEach(t, []setup{kafka3, kafka4ZK, kafka4}, func(t *testing.T, s setup) {
 		j := newJob(t, s, 3)
 		j.send(j.events(3000, 4)...)
-		equal(t, "offsets planned", j.load("--dry-run").Remaining, 3000)
-		equal(t, "the target after a dry run", len(j.tree("")), 0)
+		product.Equal(t, "offsets planned", j.load("--dry-run").Remaining, 3000)
+		product.Equal(t, "the target after a dry run", len(j.tree("")), 0)
 
 		summary, files := j.load(), j.files()
-		equal(t, "records, files and markers", []int64{summary.Records, summary.Files, int64(summary.Markers)}, []int64{3000, 12, 4})
-		equal(t, "files", len(files), 12)
+		product.Equal(t, "records, files and markers", []int64{summary.Records, summary.Files, int64(summary.Markers)}, []int64{3000, 12, 4})
+		product.Equal(t, "files", len(files), 12)
 		name := regexp.MustCompile(`^` + j.topic + `/d=2024-03-1[0-3]/` + j.topic + `-[0-2]-\d{19}-\d{19}-\w{8}\.gz$`)
 		for _, file := range files {
 			if !name.MatchString(file) || j.marker(path.Base(path.Dir(file))) == "" {
@@ -36,14 +38,14 @@ func TestLoad(t *testing.T) {
 		j.isWhole()
 		j.isAt(1000, 1000, 1000)
 		byHadoop := hadoop(t, "fs", "-text", path.Join(j.root, j.topic, "*/*.gz"))
-		equal(t, "fs -text", slices.Sorted(strings.Lines(byHadoop)), slices.Sorted(strings.Lines(text(j.produced))))
+		product.Equal(t, "fs -text", slices.Sorted(strings.Lines(byHadoop)), slices.Sorted(strings.Lines(text(j.produced))))
 
 		before, complete := j.snapshot(j.topic), j.marker(firstDay)
 		j.loads(0)
-		equal(t, "the files after a second run", j.snapshot(j.topic), before)
+		product.Equal(t, "the files after a second run", j.snapshot(j.topic), before)
 
 		j.send(j.events(3, 1)...)
-		equal(t, "late records", j.load().Partitions[0].Late, 1)
+		product.Equal(t, "late records", j.load().Partitions[0].Late, 1)
 		if j.marker(firstDay) == complete {
 			t.Error("late records left the marker as it was")
 		}
@@ -59,7 +61,7 @@ func TestLargeFile(t *testing.T) {
 	j.send(j.events(100_000, 1)...)
 	j.loads(100_000, "-D", "dfs.blocksize=1m")
 	files, want := j.files(), text(j.produced)
-	equal(t, "files", len(files), 1)
+	product.Equal(t, "files", len(files), 1)
 	if strings.Join(j.lines(files[0]), "") != want {
 		t.Error("the file's one member is not the records in order")
 	}
@@ -84,10 +86,10 @@ func TestBatchCompressions(t *testing.T) {
 			j.batch(j.producer(kgo.ProducerBatchCompression(codec)), own...)
 			j.produced = append(j.produced, slices.Delete(own, 7, 8)...)
 		}
-		j.exits(3, "--time-fallback", "fail").says("offset 7", "--time-fallback kafka or reject")
+		j.exits(3, "--time-fallback", "fail").Says("offset 7", "--time-fallback kafka or reject")
 		j.isAt(7, 7, 7, 7)
 		summary := j.load("--time-fallback", "reject", "--file-size", "128KiB", "-c", "off")
-		equal(t, "rejected", summary.Rejected, 4)
+		product.Equal(t, "rejected", summary.Rejected, 4)
 		j.isWhole()
 	})
 }
@@ -115,9 +117,9 @@ func TestSignalCommitsWhatIsRead(t *testing.T) {
 	j := newJob(t, kafka4, 1)
 	j.produce(backlog)
 	h := j.holdInMidWrite("--file-size", "256KiB", "--json")
-	h.signal(syscall.SIGTERM)
+	h.Signal(syscall.SIGTERM)
 	h.resume()
-	done := int(result[loader.Summary](h.exits(130)).Records)
+	done := int(product.JSON[loader.Summary](h.Exits(130)).Records)
 	if done == 0 || done == backlog {
 		t.Fatalf("it committed %d of %d records", done, backlog)
 	}
@@ -146,7 +148,7 @@ func TestOverLimit(t *testing.T) {
 			j.batch(j.producer(kgo.ProducerBatchMaxBytes(200<<20), kgo.ProducerBatchCompression(kgo.ZstdCompression())), huge...)
 			j.produce(3)
 
-			refused := j.exits(3).says("offset 2", c.refusal)
+			refused := j.exits(3).Says("offset 2", c.refusal)
 			j.holds(j.produced[:2]...)
 			j.follow(refused)
 			j.loads(3)

@@ -3,6 +3,8 @@ package load_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 )
 
 // Each mishap strikes a group that has loaded 10 records and then 5, and has 3 to go.
@@ -35,9 +37,9 @@ func TestMishapsInZooKeeper(t *testing.T) {
 
 			offsets := z.dump("offsets")
 			j.exits(3)
-			refused := j.exits(3).says(c.says) // the first refusal has not hidden the cause
+			refused := j.exits(3).Says(c.says) // the first refusal has not hidden the cause
 			j.holds(j.produced[:15]...)
-			equal(t, "the offsets after a refusal", z.dump("offsets"), offsets)
+			product.Equal(t, "the offsets after a refusal", z.dump("offsets"), offsets)
 			j.follow(refused)
 			j.loads(3)
 			j.isWhole()
@@ -53,7 +55,7 @@ func TestOffsetEditedInMidRun(t *testing.T) {
 	h := j.holdInMidWrite()
 	j.znodes().set(j.offsetNode(0), "7")
 	h.resume()
-	refused := h.exits(3).says("by hand")
+	refused := h.Exits(3).Says("by hand")
 	j.isAt(7)
 	j.follow(refused)
 	j.load()
@@ -70,9 +72,9 @@ func TestStateOfANewerRelease(t *testing.T) {
 	z, state := j.znodes(), "loader/state/"+j.topic+"/0"
 	z.set(state, strings.Replace(z.dump(state)[state], `"version":1`, `"version":99`, 1))
 	before := z.dump(state)
-	j.exits(3).says("newer release")
-	j.exits(3, "reset", "--to", "ledger", "--execute").says("newer release")
-	equal(t, "the state", z.dump(state), before)
+	j.exits(3).Says("newer release")
+	j.exits(3, "reset", "--to", "ledger", "--execute").Says("newer release")
+	product.Equal(t, "the state", z.dump(state), before)
 	j.holds(j.produced[:10]...)
 }
 
@@ -84,7 +86,7 @@ func TestProgressMovesOutOfZooKeeper(t *testing.T) {
 	j.loads(10)
 	j.produce(4)
 	j.zkConnect = ""
-	j.follow(j.exits(3).says("-z"))
+	j.follow(j.exits(3).Says("-z"))
 	j.loads(4)
 	j.isWhole()
 	j.isAt(7, 7)

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -21,7 +23,7 @@ func (j *job) tree(dir string) map[string]fs.FileInfo {
 	j.t.Helper()
 	entries, err := j.hdfs.ReadDir(path.Join(j.root, dir))
 	if !errors.Is(err, fs.ErrNotExist) {
-		check(j.t, err)
+		product.Check(j.t, err)
 	}
 	found := map[string]fs.FileInfo{}
 	for _, e := range entries {
@@ -67,7 +69,7 @@ func (j *job) staging() string { return path.Join("_loader", j.group, "staging",
 func (j *job) read(name string) []byte {
 	j.t.Helper()
 	data, err := j.hdfs.ReadFile(path.Join(j.root, name))
-	check(j.t, err)
+	product.Check(j.t, err)
 	return data
 }
 
@@ -76,17 +78,17 @@ func (j *job) write(name string, data []byte) {
 	j.t.Helper()
 	j.remove(name)
 	name = path.Join(j.root, name)
-	check(j.t, j.hdfs.MkdirAll(path.Dir(name), 0o755))
+	product.Check(j.t, j.hdfs.MkdirAll(path.Dir(name), 0o755))
 	w, err := j.hdfs.Create(name)
-	check(j.t, err)
+	product.Check(j.t, err)
 	_, err = w.Write(data)
-	check(j.t, err)
-	eventually(j.t, name+" is closed", func() bool { return w.Close() == nil })
+	product.Check(j.t, err)
+	product.Eventually(j.t, name+" is closed", func() bool { return w.Close() == nil })
 }
 
 func (j *job) remove(name string) {
 	j.t.Helper()
-	check(j.t, j.hdfs.RemoveAll(path.Join(j.root, name)))
+	product.Check(j.t, j.hdfs.RemoveAll(path.Join(j.root, name)))
 }
 
 // marker returns a bucket's _SUCCESS, which is empty if there is none.
@@ -94,7 +96,7 @@ func (j *job) marker(bucket string) string {
 	j.t.Helper()
 	data, err := j.hdfs.ReadFile(path.Join(j.root, j.topic, bucket, "_SUCCESS"))
 	if !errors.Is(err, fs.ErrNotExist) {
-		check(j.t, err)
+		product.Check(j.t, err)
 	}
 	return string(data)
 }
@@ -106,11 +108,11 @@ func (j *job) lines(name string) []string {
 	if strings.HasSuffix(name, ".gz") {
 		raw := bytes.NewReader(data)
 		member, err := gzip.NewReader(raw)
-		check(j.t, err)
+		product.Check(j.t, err)
 		member.Multistream(false)
 		data, err = io.ReadAll(member)
-		check(j.t, err)
-		equal(j.t, "bytes after the first member of "+name, raw.Len(), 0)
+		product.Check(j.t, err)
+		product.Equal(j.t, "bytes after the first member of "+name, raw.Len(), 0)
 	}
 	if !bytes.HasSuffix(data, []byte("\n")) {
 		j.t.Fatalf("%s does not end in a whole line", name)

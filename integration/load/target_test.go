@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
@@ -31,7 +33,7 @@ func TestWaysToNameTheTarget(t *testing.T) {
 	} {
 		j.produce(2)
 		summary := j.spelt(c.target).with(c.env...).load(c.args...)
-		equal(t, "the resolved target", summary.Target, j.target)
+		product.Equal(t, "the resolved target", summary.Target, j.target)
 		j.holds(j.produced...)
 	}
 }
@@ -40,16 +42,16 @@ func TestUserAndProperties(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, kafka4, 1).with("HADOOP_USER_NAME=etl")
 	j.produce(10)
-	check(t, j.hdfs.Mkdir(j.root, 0o755))
-	j.exits(1).says(`"etl"`, j.root, "HADOOP_USER_NAME")
-	equal(t, "the target after a refusal", len(j.tree("")), 0)
+	product.Check(t, j.hdfs.Mkdir(j.root, 0o755))
+	j.exits(1).Says(`"etl"`, j.root, "HADOOP_USER_NAME")
+	product.Equal(t, "the target after a refusal", len(j.tree("")), 0)
 
-	check(t, j.hdfs.Chown(j.root, "etl", ""))
+	product.Check(t, j.hdfs.Chown(j.root, "etl", ""))
 	j.loads(10, "-D", "dfs.replication=2", "-D", "dfs.blocksize=2m", "-D", "fs.permissions.umask-mode=027")
 	j.isWhole()
 	for _, name := range j.files() {
 		status := j.tree(j.topic)[name].Sys().(*hdfs.FileStatus)
-		equal(t, "owner, replication, block size and mode",
+		product.Equal(t, "owner, replication, block size and mode",
 			[]any{status.GetOwner(), status.GetBlockReplication(), status.GetBlocksize(), fs.FileMode(status.GetPermission().GetPerm())},
 			[]any{"etl", uint32(2), uint64(2 << 20), fs.FileMode(0o640)})
 	}
@@ -62,9 +64,9 @@ func TestGroupIsBoundToItsTarget(t *testing.T) {
 	j.loads(10)
 	j.produce(2)
 	other := j.into(j.root + "-other")
-	refused := other.exits(2).says(j.target, "-g", "--moving-target")
+	refused := other.exits(2).Says(j.target, "-g", "--moving-target")
 	j.isAt(10)
-	equal(t, "the other target's files", other.files(), nil)
+	product.Equal(t, "the other target's files", other.files(), nil)
 
 	other.follow(refused, "--execute")
 	other.loads(12)
@@ -81,7 +83,7 @@ func TestMovingTarget(t *testing.T) {
 	first.produce(4)
 	// The second run dies with its commit decided, and the third ends it there.
 	second := first.into(first.root + "-2")
-	second.hold("rename2", "/ledger/", "--moving-target").kill()
+	second.hold("rename2", "/ledger/", "--moving-target").Kill()
 	first.produce(2)
 	third := first.into(first.root + "-3")
 	third.loads(2, "--moving-target")
@@ -91,21 +93,21 @@ func TestMovingTarget(t *testing.T) {
 	third.holds(first.produced[14:]...)
 	third.isAt(16)
 	third.exits(0, "verify", "--deep")
-	equal(t, "the marker of a day that is spread over targets", third.marker(firstDay), "")
+	product.Equal(t, "the marker of a day that is spread over targets", third.marker(firstDay), "")
 }
 
 // That is how cron runs a command that worked in a shell.
 func TestBarePathThatLostItsCluster(t *testing.T) {
 	t.Parallel()
 	local, noCluster := t.TempDir(), t.TempDir()
-	check(t, os.WriteFile(filepath.Join(noCluster, "core-site.xml"), []byte("<configuration/>"), 0o600))
+	product.Check(t, os.WriteFile(filepath.Join(noCluster, "core-site.xml"), []byte("<configuration/>"), 0o600))
 	j := newJob(t, kafka3, 1).into(local).spelt(local)
 	j.produce(10)
 	j.with("HADOOP_CONF_DIR=" + cluster().ConfDir).loads(10)
 	j.produce(2)
-	j.with("HADOOP_CONF_DIR="+noCluster).exits(2, "--moving-target").says("local disk", "HADOOP_CONF_DIR")
+	j.with("HADOOP_CONF_DIR="+noCluster).exits(2, "--moving-target").Says("local disk", "HADOOP_CONF_DIR")
 	j.isAt(10)
-	equal(t, "entries on the local disk", len(servers.Must(os.ReadDir(local))), 0)
+	product.Equal(t, "entries on the local disk", len(servers.Must(os.ReadDir(local))), 0)
 }
 
 func TestUnreachableServersAreNamed(t *testing.T) {
@@ -120,14 +122,14 @@ func TestUnreachableServersAreNamed(t *testing.T) {
 	nothing := noBroker.via(noNameNode)
 	nothing.zkConnect = noZooKeeper.zkConnect
 
-	for r, phrases := range map[*run][]string{
+	for r, phrases := range map[*product.Run][]string{
 		noZooKeeper.start():       {"ZooKeeper", noZooKeeper.zkConnect},
 		noRegistry.start():        {"ZooKeeper", path.Dir(noRegistry.zkConnect)},
 		noBroker.start():          {"Kafka", noBroker.brokers},
 		j.via(noNameNode).start(): {"NameNode", noNameNode},
 		nothing.start():           {noZooKeeper.zkConnect, noBroker.brokers, noNameNode},
 	} {
-		r.exits(1).says(phrases...)
+		r.Exits(1).Says(phrases...)
 	}
 	j.loads(10)
 }

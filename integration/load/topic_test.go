@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -46,14 +48,14 @@ func (j *job) produce(n int) {
 // send writes records, which a load must then deliver.
 func (j *job) send(records ...*kgo.Record) {
 	j.t.Helper()
-	check(j.t, j.kafka.Produce(records...))
+	product.Check(j.t, j.kafka.Produce(records...))
 	j.produced = append(j.produced, records...)
 }
 
 func (j *job) producer(opts ...kgo.Opt) *kgo.Client {
 	j.t.Helper()
 	client, err := j.kafka.Client(append(opts, kgo.ManualFlushing())...)
-	check(j.t, err)
+	product.Check(j.t, err)
 	j.t.Cleanup(client.Close)
 	return client
 }
@@ -65,15 +67,15 @@ func (j *job) batch(producer *kgo.Client, records ...*kgo.Record) {
 	for _, record := range records {
 		producer.Produce(j.t.Context(), record, results.Promise())
 	}
-	check(j.t, producer.Flush(j.t.Context()))
-	check(j.t, results.Err())
+	product.Check(j.t, producer.Flush(j.t.Context()))
+	product.Check(j.t, results.Err())
 }
 
 // end ends a transaction, and waits until partition 0 is stable up to next.
 func (j *job) end(producer *kgo.Client, how kgo.TransactionEndTry, next int64) {
 	j.t.Helper()
-	check(j.t, producer.EndTransaction(j.t.Context(), how))
-	eventually(j.t, "the marker is written", func() bool {
+	product.Check(j.t, producer.EndTransaction(j.t.Context(), how))
+	product.Eventually(j.t, "the marker is written", func() bool {
 		stable, err := j.kafka.Admin().ListCommittedOffsets(j.t.Context(), j.topic)
 		return err == nil && stable[j.topic][0].Offset == next
 	})
@@ -85,8 +87,8 @@ func (j *job) expire(below int64) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(j.topic, 0, below, -1)
 	deleted, err := j.kafka.Admin().DeleteRecords(j.t.Context(), offsets)
-	check(j.t, err)
-	check(j.t, deleted.Error())
+	product.Check(j.t, err)
+	product.Check(j.t, deleted.Error())
 }
 
 // compactable are the settings of a topic for keyed and compactLog.
@@ -108,9 +110,9 @@ func (j *job) compactLog(gone int64) {
 	last := j.keyed("z")[0]
 	last.Timestamp = time.Now()
 	j.send(last)
-	eventually(j.t, "the log is compacted", func() bool {
+	product.Eventually(j.t, "the log is compacted", func() bool {
 		consumer, err := j.kafka.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.topic: {0: kgo.NewOffset().At(gone)}}))
-		check(j.t, err)
+		product.Check(j.t, err)
 		defer consumer.Close()
 		records := consumer.PollRecords(j.t.Context(), 1).Records()
 		return len(records) == 1 && records[0].Offset > gone

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -23,18 +25,18 @@ func TestStatus(t *testing.T) {
 
 		status := j.status()
 		p := status.Partitions[0]
-		equal(t, "committed, end, lag and the topic's lag", []int64{p.Committed, p.End, p.Lag, status.Lag}, []int64{10, 13, 3, 6})
-		equal(t, "the oldest record and its expiry", []time.Time{p.Oldest, p.Expires}, []time.Time{waiting[0].Timestamp, waiting[0].Timestamp.Add(7 * day)})
+		product.Equal(t, "committed, end, lag and the topic's lag", []int64{p.Committed, p.End, p.Lag, status.Lag}, []int64{10, 13, 3, 6})
+		product.Equal(t, "the oldest record and its expiry", []time.Time{p.Oldest, p.Expires}, []time.Time{waiting[0].Timestamp, waiting[0].Timestamp.Add(7 * day)})
 		var buckets []string
 		for _, b := range status.Buckets {
 			buckets = append(buckets, fmt.Sprint(path.Base(b.Dir), " ", b.Records, " ", b.Complete))
 		}
-		equal(t, "buckets", buckets, []string{firstDay + " 10 true", secondDay + " 10 true"})
+		product.Equal(t, "buckets", buckets, []string{firstDay + " 10 true", secondDay + " 10 true"})
 
-		j.exits(0, "status", "--max-lag", "3").says(j.target, "LAG")
-		j.exits(3, "status", "--max-lag", "2").says(j.topic + "/0")
-		j.exits(3, "status", "--max-lag", "2h").says(j.topic + "/0")
-		equal(t, "the target", j.snapshot(""), before)
+		j.exits(0, "status", "--max-lag", "3").Says(j.target, "LAG")
+		j.exits(3, "status", "--max-lag", "2").Says(j.topic + "/0")
+		j.exits(3, "status", "--max-lag", "2h").Says(j.topic + "/0")
+		product.Equal(t, "the target", j.snapshot(""), before)
 		j.loads(6)
 		j.exits(0, "status", "--max-lag", "0")
 	})
@@ -48,7 +50,7 @@ func TestReset(t *testing.T) {
 			r.Timestamp = march10.Add(time.Duration(i) * time.Hour)
 		}
 		reset := func(to string, more ...string) []int64 {
-			move := result[loader.ResetPlan](j.exits(0, append(more, "reset", "--json", "--to", to)...)).Moves[0]
+			move := product.JSON[loader.ResetPlan](j.exits(0, append(more, "reset", "--json", "--to", to)...)).Moves[0]
 			return []int64{move.From, move.To, move.Skipped, move.Repeated}
 		}
 		const columns = "from, to, skipped and repeated"
@@ -57,19 +59,19 @@ func TestReset(t *testing.T) {
 		j.send(records[10:]...)
 
 		before := j.snapshot("")
-		equal(t, columns, reset("earliest"), []int64{10, 0, 0, 10})
-		equal(t, columns, reset("latest"), []int64{10, 20, 10, 0})
+		product.Equal(t, columns, reset("earliest"), []int64{10, 0, 0, 10})
+		product.Equal(t, columns, reset("latest"), []int64{10, 20, 10, 0})
 		j.exits(2, "reset", "--to", "21", "--execute")
-		equal(t, "the target", j.snapshot(""), before)
+		product.Equal(t, "the target", j.snapshot(""), before)
 		j.isAt(10)
 
-		equal(t, columns, reset("2024-03-10T15:00:00Z", "--execute"), []int64{10, 15, 5, 0})
+		product.Equal(t, columns, reset("2024-03-10T15:00:00Z", "--execute"), []int64{10, 15, 5, 0})
 		j.loads(5)
-		equal(t, columns, reset("18", "--execute"), []int64{20, 18, 0, 2})
+		product.Equal(t, columns, reset("18", "--execute"), []int64{20, 18, 0, 2})
 		j.loads(2)
 		j.holds(slices.Concat(records[:10], records[15:], records[18:])...)
 		audit := j.audit(0, "--deep").Partitions[0]
-		equal(t, "resets and skipped offsets", []int64{int64(audit.Resets), audit.Skipped}, []int64{2, 5})
+		product.Equal(t, "resets and skipped offsets", []int64{int64(audit.Resets), audit.Skipped}, []int64{2, 5})
 	})
 }
 
@@ -92,12 +94,12 @@ func TestCompact(t *testing.T) {
 			inOrder = append(inOrder, j.lines(name)...)
 		}
 		j.exits(0, "compact", "--dry-run")
-		equal(t, "the files after a dry run", j.snapshot(j.topic), before)
+		product.Equal(t, "the files after a dry run", j.snapshot(j.topic), before)
 
-		done := result[loader.Compaction](j.exits(0, "compact", "--json"))
-		equal(t, "files merged, made and found", []int64{done.Merged, done.Files, int64(len(j.files()))}, []int64{12, 4, 4})
-		equal(t, "fs -text", hadoop(t, "fs", "-text", path.Join(j.root, j.topic, "*/*.gz")), strings.Join(inOrder, ""))
-		equal(t, "the marker", j.marker(firstDay), marker)
+		done := product.JSON[loader.Compaction](j.exits(0, "compact", "--json"))
+		product.Equal(t, "files merged, made and found", []int64{done.Merged, done.Files, int64(len(j.files()))}, []int64{12, 4, 4})
+		product.Equal(t, "fs -text", hadoop(t, "fs", "-text", path.Join(j.root, j.topic, "*/*.gz")), strings.Join(inOrder, ""))
+		product.Equal(t, "the marker", j.marker(firstDay), marker)
 		j.isWhole()
 
 		j.remove(j.files()[0])
@@ -113,22 +115,22 @@ func TestCompactDiesAfterEachRename(t *testing.T) {
 	topic.send(topic.events(4, 1)...)
 	for nth := 1; ; nth++ {
 		j := topic.afresh()
-		equal(t, "files", j.load("-c", "off", "--file-size", "1KiB").Files, 2)
+		product.Equal(t, "files", j.load("-c", "off", "--file-size", "1KiB").Files, 2)
 		marker := j.marker(firstDay)
 		h, ok := j.holdAt(nth, "rename2", "", "compact")
 		if !ok {
-			h.exits(0)
-			equal(t, "files", len(j.files()), 1)
+			h.Exits(0)
+			product.Equal(t, "files", len(j.files()), 1)
 			return
 		}
-		h.kill()
+		h.Kill()
 		t.Log("killed after rename", nth)
 		if j.marker(firstDay) != "" {
 			j.holds(j.produced...)
 		}
 		j.loads(0)
 		j.isWhole()
-		equal(t, "the marker", j.marker(firstDay), marker)
+		product.Equal(t, "the marker", j.marker(firstDay), marker)
 	}
 }
 
@@ -148,16 +150,16 @@ func TestCompactBesideALoad(t *testing.T) {
 			first := c.hold()
 			second := j.start(c.second)
 			select {
-			case <-second.done:
+			case <-second.Done():
 			case <-time.After(3 * time.Second): // it is waiting, or soon will be
 			}
 			first.resume()
-			first.exits(0)
-			second.exits(0)
+			first.Exits(0)
+			second.Exits(0)
 			j.isWhole()
 		}
 		j.exits(0, "compact")
-		equal(t, "files", len(j.files()), 2)
+		product.Equal(t, "files", len(j.files()), 2)
 		j.isWhole()
 	})
 }

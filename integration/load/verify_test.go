@@ -7,13 +7,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
 // audit runs verify, and checks its exit code.
 func (j *job) audit(code int, args ...string) loader.Audit {
 	j.t.Helper()
-	return result[loader.Audit](j.exits(code, append(args, "verify", "--json")...))
+	return product.JSON[loader.Audit](j.exits(code, append(args, "verify", "--json")...))
 }
 
 // kinds returns what is wrong, by file.
@@ -30,7 +32,7 @@ func TestVerifyAndRepair(t *testing.T) {
 		j := newJob(t, s, 1)
 		j.send(j.events(400, 4)...)
 		j.loads(400, "--level", "1", "--layout", "{TOPIC}/d={YEAR}-{MONTH}-{DAY}/p={PARTITION}")
-		equal(t, "records compared with Kafka", j.audit(0, "--deep").Partitions[0].Compared, 400)
+		product.Equal(t, "records compared with Kafka", j.audit(0, "--deep").Partitions[0].Compared, 400)
 
 		files := j.files()
 		flipped := j.read(files[1])
@@ -38,22 +40,22 @@ func TestVerifyAndRepair(t *testing.T) {
 		j.remove(files[0])
 		j.write(files[1], flipped)
 		j.write(files[2], j.read(files[2])[:100])
-		equal(t, "findings", kinds(j.audit(3)), map[string]string{files[0]: "missing", files[1]: "damaged", files[2]: "damaged"})
+		product.Equal(t, "findings", kinds(j.audit(3)), map[string]string{files[0]: "missing", files[1]: "damaged", files[2]: "damaged"})
 		j.exits(0, "verify", "--since", "2024-03-13")
 
 		j.produce(2)
-		j.follow(j.exits(3, "verify").says(files[0], "offsets 0-99"))
+		j.follow(j.exits(3, "verify").Says(files[0], "offsets 0-99"))
 		j.holds(j.produced[:400]...)
 		j.isAt(400)
 		for i, name := range j.files() {
-			equal(t, "a file's directory", path.Dir(name), path.Dir(files[i]))
+			product.Equal(t, "a file's directory", path.Dir(name), path.Dir(files[i]))
 		}
 		j.loads(2)
 		j.isWhole()
 
 		stray := path.Join(path.Dir(files[3]), "copy.bak")
 		j.write(stray, j.read(files[3]))
-		equal(t, "findings", kinds(j.audit(3)), map[string]string{stray: "unknown"})
+		product.Equal(t, "findings", kinds(j.audit(3)), map[string]string{stray: "unknown"})
 		j.exits(0, "verify", "--ignore", "*.bak")
 	})
 }
@@ -66,7 +68,7 @@ func TestRepairAfterExpiry(t *testing.T) {
 	files := j.files()
 	j.remove(j.topic)
 	j.expire(5)
-	refused := j.exits(3, "verify", "--repair").says(files[0], "begin at 5")
+	refused := j.exits(3, "verify", "--repair").Says(files[0], "begin at 5")
 	j.holds(j.produced[5:]...)
 	j.follow(refused)
 	j.exits(0, "verify", "--deep")
@@ -81,11 +83,11 @@ func TestVerifyOnACompactedTopic(t *testing.T) {
 	j.loads(10)
 	j.compactLog(8)
 	j.loads(1)
-	equal(t, "records compared with Kafka", j.audit(0, "--deep").Partitions[0].Compared, 4)
+	product.Equal(t, "records compared with Kafka", j.audit(0, "--deep").Partitions[0].Compared, 4)
 	j.holds(j.produced...)
 
 	j.remove(j.files()[0])
-	j.exits(3, "verify", "--repair").says("only 3 of its 10 records")
+	j.exits(3, "verify", "--repair").Says("only 3 of its 10 records")
 	j.holds(j.produced[10])
 }
 
@@ -98,7 +100,7 @@ func TestDamagedLedgerEntry(t *testing.T) {
 	}
 	entry := slices.Min(slices.Collect(maps.Keys(j.snapshot(path.Join("_loader", j.group, "ledger")))))
 	j.write(entry, []byte(strings.Replace(string(j.read(entry)), "10", "11", 1)))
-	j.follow(j.exits(3, "verify").says(path.Base(entry)))
+	j.follow(j.exits(3, "verify").Says(path.Base(entry)))
 	j.produce(2)
 	j.loads(2)
 	j.isWhole()

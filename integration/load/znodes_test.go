@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+
 	"github.com/go-zookeeper/zk"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
@@ -27,7 +29,7 @@ func (j *job) znodes() znodes {
 	j.t.Helper()
 	addr, chroot, _ := strings.Cut(j.zkConnect, "/")
 	conn, _, err := zk.Connect([]string{addr}, time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
-	check(j.t, err)
+	product.Check(j.t, err)
 	j.t.Cleanup(conn.Close)
 	return znodes{j, conn, path.Join("/", chroot, "consumers", j.group)}
 }
@@ -43,11 +45,11 @@ func (z znodes) set(name, value string) {
 	for part := range strings.SplitSeq(path.Join(z.home, name)[1:], "/") {
 		node += "/" + part
 		if _, err := z.conn.Create(node, nil, 0, zk.WorldACL(zk.PermAll)); !errors.Is(err, zk.ErrNodeExists) {
-			check(z.t, err)
+			product.Check(z.t, err)
 		}
 	}
 	_, err := z.conn.Set(node, []byte(value), -1)
-	check(z.t, err)
+	product.Check(z.t, err)
 }
 
 // dump returns the value of a node and of all below it.
@@ -57,9 +59,9 @@ func (z znodes) dump(name string) map[string]string {
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil
 	}
-	check(z.t, err)
+	product.Check(z.t, err)
 	children, _, err := z.conn.Children(path.Join(z.home, name))
-	check(z.t, err)
+	product.Check(z.t, err)
 	all := map[string]string{name: string(value)}
 	for _, child := range children {
 		maps.Copy(all, z.dump(path.Join(name, child)))
@@ -70,7 +72,7 @@ func (z znodes) dump(name string) map[string]string {
 func (z znodes) delete(name string) {
 	z.t.Helper()
 	for _, node := range slices.Backward(slices.Sorted(maps.Keys(z.dump(name)))) {
-		check(z.t, z.conn.Delete(path.Join(z.home, node), -1))
+		product.Check(z.t, z.conn.Delete(path.Join(z.home, node), -1))
 	}
 }
 
@@ -101,12 +103,12 @@ func (j *job) isAt(offsets ...int) {
 			got = append(got, nodes[j.offsetNode(partition)])
 		}
 	}
-	equal(j.t, "stored offsets", got, want)
+	product.Equal(j.t, "stored offsets", got, want)
 }
 
 func (j *job) status() loader.TopicStatus {
 	j.t.Helper()
-	topics := result[loader.Overview](j.exits(0, "status", "--json")).Topics
-	equal(j.t, "topics in status", len(topics), 1)
+	topics := product.JSON[loader.Overview](j.exits(0, "status", "--json")).Topics
+	product.Equal(j.t, "topics in status", len(topics), 1)
 	return topics[0]
 }

@@ -1,0 +1,86 @@
+// Package database_test runs the migrations on SQLite and on a real MariaDB.
+package database_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+)
+
+func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
+
+func mariaDB() database.Config {
+	m := servers.Must(servers.Shared().MariaDB())
+	return database.Config{Addr: m.Addr, User: m.User, Password: m.Password, Name: servers.Must(m.NewDatabase())}
+}
+
+func schema(statements ...string) database.Schema {
+	s := database.Schema{VersionTable: "versions"}
+	for _, statement := range statements {
+		s.Migrations = append(s.Migrations, func(ctx context.Context, tx *sql.Tx, _ bool) error {
+			_, err := tx.ExecContext(ctx, statement)
+			return err
+		})
+	}
+	return s
+}
+
+func TestMigrationsRunOnceAndNewerTablesAreRefused(t *testing.T) {
+	const create, insert = "CREATE TABLE t (n INT PRIMARY KEY)", "INSERT INTO t VALUES (1)"
+	for name, cfg := range map[string]database.Config{"sqlite": {File: filepath.Join(t.TempDir(), "new dir", "a?b#c%41.db")}, "mysql": mariaDB()} {
+		t.Run(name, func(t *testing.T) {
+			var rivals errgroup.Group
+			for range 4 {
+				rivals.Go(func() error {
+					db, err := database.Open(t.Context(), cfg, schema(create))
+					if err != nil {
+						return err
+					}
+					return db.Close()
+				})
+			}
+			product.Check(t, rivals.Wait())
+			if cfg.File != "" {
+				product.Equal(t, "the file has its name as typed", servers.Must(os.Stat(cfg.File)).Size() > 0, true)
+			}
+
+			db := servers.Must(database.Open(t.Context(), cfg, schema(create, insert)))
+			defer db.Close()
+			err := db.InTx(t.Context(), func(tx *sql.Tx) error {
+				servers.Must(tx.Exec("INSERT INTO t VALUES (2)"))
+				_, err := tx.Exec(insert)
+				return err
+			})
+			product.Equal(t, "a duplicate", database.IsDuplicate(err), true)
+			product.Equal(t, "rows matched", servers.Must(servers.Must(db.Exec("UPDATE t SET n = n")).RowsAffected()), 1)
+
+			_, err = database.Open(t.Context(), cfg, schema(create))
+			if _, refused := errors.AsType[*loader.Refusal](err); !refused || !strings.Contains(err.Error(), "version 2") {
+				t.Errorf("an older release got %v", err)
+			}
+		})
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	wrongPassword, missing, text := mariaDB(), mariaDB(), database.Config{File: filepath.Join(t.TempDir(), "notes.txt")}
+	wrongPassword.Password, missing.Name = "wr0ng", "missing"
+	product.Check(t, os.WriteFile(text.File, []byte(strings.Repeat("notes\n", 100)), 0o600))
+	for want, cfg := range map[string]database.Config{"check the password": wrongPassword, "CREATE DATABASE": missing, "not an SQLite": text} {
+		_, err := database.Open(t.Context(), cfg, schema("CREATE TABLE t (n INT)"))
+		if !errors.Is(err, loader.ErrUsage) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "wr0ng") {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hocon"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+)
+
+const maxProblems = 200
+
+// A Problem is something to tell the author of a file.
+type Problem struct {
+	// File, Line and Column are empty for a mistake on the command line.
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
+	// Fatal problems keep the jobs from running. The others are warnings.
+	Fatal bool `json:"fatal"`
+}
+
+// Place returns file:line:column and a colon, or "".
+func (p Problem) Place() string {
+	if p.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d:%d: ", p.File, p.Line, p.Column)
+}
+
+func (c *compiler) failf(pos hocon.Position, format string, args ...any) {
+	c.report(pos, true, fmt.Sprintf(format, args...))
+}
+
+func (c *compiler) warnf(pos hocon.Position, format string, args ...any) {
+	c.report(pos, false, fmt.Sprintf(format, args...))
+}
+
+// fail reports err at its own position if it has one, and otherwise at pos.
+func (c *compiler) fail(pos hocon.Position, err error) {
+	if mistake, ok := errors.AsType[*hocon.Error](err); ok {
+		c.report(mistake.Pos, true, mistake.Message)
+	} else {
+		c.report(pos, true, err.Error())
+	}
+}
+
+// report says each thing once, though an entry is compiled for every result before it.
+func (c *compiler) report(pos hocon.Position, fatal bool, message string) {
+	p := Problem{pos.File, pos.Line, pos.Column, message, fatal}
+	if !c.reported[p] && (len(c.graph.Problems) < maxProblems || fatal && c.graph.verdict() == nil) {
+		c.reported[p] = true
+		c.graph.Problems = append(c.graph.Problems, p)
+	}
+}
+
+func (g *Graph) verdict() error {
+	fatal := 0
+	for _, p := range g.Problems {
+		if p.Fatal {
+			fatal++
+		}
+	}
+	if fatal == 0 {
+		return nil
+	}
+	return usage.Errorf("%s to mend before the jobs can run", english.Plural(fatal, "mistake", ""))
+}

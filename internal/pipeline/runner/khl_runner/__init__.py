@@ -1,0 +1,1 @@
+"""The parts of the runner: one DataFrame for each step of the plan."""

@@ -1,0 +1,122 @@
+"""What to run. work.go, beside the runner, says what each field means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+KAFKA = "kafka"
+CASSANDRA = "org.apache.spark.sql.cassandra"
+
+
+@dataclass
+class Function:
+    name: str
+    returns: str
+    module: str = ""
+    java_class: str = ""
+
+
+@dataclass
+class Session:
+    parse_time: str
+    log_level: str
+    streaming: bool = False
+    defaults: dict[str, str] = field(default_factory=dict)
+    hadoop: dict[str, str] = field(default_factory=dict)
+    functions: list[Function] = field(default_factory=list)
+    abrupt: bool = False
+    metrics_topic: str = ""
+    metrics: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Input:
+    path: str
+    folders: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Field:
+    name: str
+    type: str
+
+
+@dataclass
+class Source:
+    format: str
+    options: dict[str, str] = field(default_factory=dict)
+    inputs: list[Input] = field(default_factory=list)
+    stored: str = ""
+    derive: dict[str, str] = field(default_factory=dict)
+    columns: list[Field] = field(default_factory=list)
+    partition_key: str = ""
+    optional: bool = False
+
+
+@dataclass
+class Statement:
+    sql: str = ""
+    view: str = ""
+    distinct: list[str] = field(default_factory=list)
+    command: bool = False
+
+
+@dataclass
+class Sink:
+    format: str
+    options: dict[str, str] = field(default_factory=dict)
+    save_mode: str = ""
+    path: str = ""
+    partition_by: list[str] = field(default_factory=list)
+    key: str = ""
+    key_suffix: bool = False
+    value: str = ""
+    delete: bool = False
+    output_mode: str = ""
+    checkpoint: str = ""
+    trigger: str = ""
+
+
+@dataclass
+class Step:
+    id: int
+    input: int = 0
+    keep_until: int = 0
+    time_field: str = ""
+    watermark: str = ""
+    event_time: str = ""
+    source: Source | None = None
+    statements: list[Statement] = field(default_factory=list)
+    sink: Sink | None = None
+
+
+@dataclass
+class Plan:
+    session: Session
+    steps: list[Step]
+
+
+_PARTS: dict[str, type] = {
+    "session": Session,
+    "functions": Function,
+    "steps": Step,
+    "source": Source,
+    "inputs": Input,
+    "columns": Field,
+    "statements": Statement,
+    "sink": Sink,
+}
+
+
+def _fields(document: dict[str, Any]) -> dict[str, Any]:
+    built = dict(document)
+    for key in document.keys() & _PARTS.keys():
+        part, value = _PARTS[key], document[key]
+        built[key] = [part(**_fields(item)) for item in value] if isinstance(value, list) else part(**_fields(value))
+    return built
+
+
+def parse(document: dict[str, Any]) -> Plan:
+    return Plan(**_fields(document))

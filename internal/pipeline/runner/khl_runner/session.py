@@ -1,0 +1,53 @@
+"""Starts Spark, with the user's functions."""
+
+from __future__ import annotations
+
+import importlib
+
+from pyspark.sql import SparkSession
+
+from . import java
+from .errors import JobError, blame
+from .plan import Function, Session, Step
+
+
+def start(plan: Session) -> SparkSession:
+    builder = SparkSession.builder
+    for key, value in plan.hadoop.items():
+        builder = builder.config("spark.hadoop." + key, value)
+    spark = builder.getOrCreate()
+    context = spark.sparkContext
+    context.setLogLevel(plan.log_level)
+
+    defaults = dict(plan.defaults)
+    if context.master.startswith("local"):
+        defaults["spark.sql.shuffle.partitions"] = str(context.defaultParallelism)
+    given = dict(context.getConf().getAll())
+    for key, value in defaults.items():
+        if key not in given:
+            spark.conf.set(key, value)
+    for function in plan.functions:
+        register(spark, function)
+    return spark
+
+
+def register(spark: SparkSession, function: Function) -> None:
+    if function.java_class:
+        spark.udf.registerJavaFunction(function.name, function.java_class, function.returns)
+        return
+    code = getattr(importlib.import_module(function.module), function.name, None)
+    if code is None:
+        raise JobError(f"{function.module}.py defines no function {function.name}")
+    spark.udf.register(function.name, code, function.returns)
+
+
+def check_syntax(spark: SparkSession, steps: list[Step]) -> None:
+    """Parses every statement, so that a slip in a late one stops the run before anything is written."""
+    parser = java.session(spark).sessionState().sqlParser()
+    seen = {""}
+    for step in steps:
+        for number, statement in enumerate(step.statements, 1):
+            if statement.sql not in seen:
+                seen.add(statement.sql)
+                with blame(step.id, number):
+                    parser.parsePlan(statement.sql)

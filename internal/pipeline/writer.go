@@ -1,0 +1,105 @@
+package pipeline
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// setMode reads a saveMode, which names both how a batch saves and what a
+// stream emits.
+func (e entry) setMode(s *sink, name string) {
+	mode := e.choice(name, "append", "update", "overwrite", "complete", "errorifexists", "error", "ignore")
+	s.SaveMode = cmp.Or(map[string]string{"update": "append", "complete": "overwrite", "error": "errorifexists"}[mode], mode, "append")
+	if !e.req.Streaming {
+		return
+	}
+	s.OutputMode = cmp.Or(map[string]string{"overwrite": "complete"}[mode], mode, "append")
+	if s.SaveMode != "append" && s.SaveMode != "overwrite" {
+		e.failf(e.pos(name), "%s %s is for batches; a stream takes append, update or complete", name, mode)
+	}
+}
+
+// connect finishes a writer that has its place in the graph.
+func (e entry) connect(s *Step) {
+	if !e.hasRows() {
+		e.failf(e.at, "%s has no rows to write: the level before it must have a reader or a query that is not disabled", s.Name)
+	}
+	to := s.work.Sink
+	if e.req.Streaming {
+		to.Trigger = e.trigger()
+		e.checkpoint(s)
+	}
+	if to.Path == "" {
+		return
+	}
+	if e.req.Streaming {
+		// Spark numbers the batches in the folder, and skips a number that it has seen.
+		if other := e.claim(s, "folder "+to.Path); other != nil {
+			e.failf(e.at, "the stream at %s writes to %s too; give each its own output", other.At, shown(to.Path))
+		}
+	} else if e.claim(s, s.Job+"'s folder "+to.Path) != nil && to.SaveMode == "overwrite" && to.Options["partitionOverwriteMode"] == "" {
+		e.warnf(e.at, "%s is overwritten after the job has written to it, so only the last rows stay", shown(to.Path))
+	}
+}
+
+// claim gives s a thing, unless another writer has it, and then returns that one.
+func (c *compiler) claim(s *Step, thing string) (other *Step) {
+	if other = c.owners[thing]; other == nil {
+		c.owners[thing] = s
+	}
+	return other
+}
+
+var (
+	interval = regexp.MustCompile(`(?i)^(\d+ *(millisecond|second|minute|hour|day)s? *)+$`)
+	number   = regexp.MustCompile(`(\d+) *`)
+)
+
+const availableNow = "availableNow"
+
+func (e entry) trigger() string {
+	// The misspelt name is the one that people have. The nearer layer wins, in either spelling.
+	for i := range e.layers {
+		layer := params{layers: e.layers[i : i+1]}
+		for _, name := range []string{"spark.streamingTriggerWindow", "spark.streamngTriggerWindow"} {
+			switch window := layer.text(name); {
+			case strings.EqualFold(window, availableNow):
+				return availableNow
+			case interval.MatchString(window):
+				return number.ReplaceAllString(window, "$1 ")
+			case window != "":
+				e.failf(layer.pos(name), `%s must be a time such as "10 seconds" or "5 minutes", or %s`, name, availableNow)
+			}
+		}
+	}
+	return "10 seconds"
+}
+
+var unsafeInName = regexp.MustCompile(`[^\pL\d._-]+|^[._]`)
+
+// checkpoint names a writer's checkpoint after its source, queries and
+// destination. So other entries can come, go and move without disturbing it.
+func (e entry) checkpoint(s *Step) {
+	if !e.require("spark.streamingCheckpointLocation") {
+		return
+	}
+	name := e.text("checkpointName")
+	if unsafeInName.MatchString(name) {
+		e.failf(e.pos("checkpointName"), "checkpointName must be letters, digits, dots, dashes and underscores, and start with neither dot nor underscore")
+	}
+	if name == "" {
+		sum := sha256.New()
+		for _, step := range e.graph.lineage(s) {
+			fmt.Fprintf(sum, "%q %q\n", step.Name, step.identity)
+		}
+		name = fmt.Sprintf("%.60s-%.4x", unsafeInName.ReplaceAllString(s.identity, "-"), sum.Sum(nil))
+	}
+	s.work.Sink.Checkpoint = join(join(e.files.forSpark(e.text("spark.streamingCheckpointLocation")), s.Job), name)
+	s.Checkpoint = shown(s.work.Sink.Checkpoint)
+	if other := e.claim(s, "checkpoint "+s.Checkpoint); other != nil {
+		e.failf(e.at, "this writer would share its checkpoint with the one at %s; give each its own checkpointName", other.At)
+	}
+}

@@ -17,27 +17,21 @@ import (
 // Run loads every record that was committed to Kafka when it started. If ctx is
 // cancelled it commits what it has read, and returns an error that matches
 // ctx's. The Summary is nil only if the run failed before it had a plan.
-func Run(ctx context.Context, cfg Config) (*Summary, error) {
-	r, cfg, err := newRun(cfg)
-	if err != nil {
-		return nil, err
-	}
-	if r.session, err = open(ctx, cfg, withKafka); err != nil {
-		return nil, err
-	}
-	defer r.close()
-	return r.do(ctx)
-}
+func Run(ctx context.Context, cfg Config) (*Summary, error) { return Delegate(ctx, cfg, nil) }
 
-// A run is one call of Run.
+// A run is one call of Run, Delegate or RunTask.
 type run struct {
 	*session
 	began time.Time
 	rules *rules
 	start position
+	// launch, if set, has other processes do the reading and writing.
+	launch func(context.Context, Job) error
 
 	topics  []*topicRun
 	workers []*worker
+	// bystanders are the topics whose partitions are all in other shards.
+	bystanders []*topicRun
 }
 
 // newRun checks all of a Config before any server is asked.
@@ -113,9 +107,16 @@ func (r *run) survey(ctx context.Context) error {
 			t = &topicRun{run: r, name: sp.Topic}
 			byName[sp.Topic], r.topics = t, append(r.topics, t)
 		}
-		w := &worker{partition: r.partition(sp.Topic, sp.Partition), split: sp, rules: r.rules}
-		w.summary = PartitionSummary{Topic: sp.Topic, Partition: sp.Partition, Broker: sp.Broker}
+		w := r.newWorker(sp)
 		t.workers, r.workers = append(t.workers, w), append(r.workers, w)
+	}
+	for _, sp := range chosen {
+		if byName[sp.Topic] == nil {
+			// Its one worker never works, but keeps the topic's error.
+			t := &topicRun{run: r, name: sp.Topic, workers: []*worker{r.newWorker(sp)}}
+			t.workers[0].idle = true
+			byName[sp.Topic], r.bystanders = t, append(r.bystanders, t)
+		}
 	}
 	for _, sp := range all {
 		if t := byName[sp.Topic]; t != nil {
@@ -123,7 +124,14 @@ func (r *run) survey(ctx context.Context) error {
 		}
 	}
 	every(r.workers, lookups, func(w *worker) { w.err = w.survey(ctx) })
-	return each(r.topics, lookups, func(t *topicRun) error { return t.survey(ctx) })
+	return each(slices.Concat(r.topics, r.bystanders), lookups, func(t *topicRun) error { return t.survey(ctx) })
+}
+
+func (r *run) newWorker(sp split.Split) *worker {
+	return &worker{
+		partition: r.partition(sp.Topic, sp.Partition), split: sp, rules: r.rules,
+		summary: PartitionSummary{Topic: sp.Topic, Partition: sp.Partition, Broker: sp.Broker},
+	}
 }
 
 // busy returns the workers that have something to do and have not failed.
@@ -143,18 +151,9 @@ func (r *run) load(interrupt context.Context) (int, error) {
 		defer cancel()
 	}
 
-	if len(r.busy()) > 0 {
-		if err := r.prepareTarget(interrupt); err != nil {
-			return 0, err
-		}
-	}
-	if err := r.prepareFormat(interrupt); err != nil {
+	if err := r.prepare(interrupt); err != nil {
 		return 0, err
 	}
-	if err := r.fixStarts(interrupt); err != nil {
-		return 0, err
-	}
-	every(r.topics, lookups, func(t *topicRun) { t.fail(t.bind(interrupt)) })
 
 	// All are taken before any is loaded, so that two runs never split a backlog
 	// between them by chance, and a refusal is known at once.
@@ -166,17 +165,53 @@ func (r *run) load(interrupt context.Context) (int, error) {
 	})
 	busy := r.busy()
 	slices.SortStableFunc(busy, func(a, b *worker) int { return cmp.Compare(b.backlog(), a.backlog()) })
-	r.share(busy)
-	if r.rules.settings.Encoding.Table() && r.cfg.Operator == nil {
-		every(busy, r.cfg.Parallelism, func(w *worker) { w.sampleSchema(stop) })
+	var jobErr error
+	if r.launch != nil {
+		jobErr = r.delegate(stop, ctx, busy)
+	} else {
+		r.work(stop, ctx, busy)
 	}
-	done := r.report()
-	every(busy, r.cfg.Parallelism, func(w *worker) { w.err = w.run(stop, ctx) })
-	done()
 
 	every(r.topics, lookups, func(t *topicRun) { t.conclude(ctx) })
 	every(r.workers, lookups, (*worker).letGo)
-	return r.settle(ctx)
+	markers, err := r.settle(ctx)
+	return markers, gravest(jobErr, err)
+}
+
+// prepare stores all that the partitions share, before any of them is taken.
+func (r *run) prepare(ctx context.Context) error {
+	if len(r.busy()) > 0 || r.here.ID == "" && len(r.bystanders) > 0 {
+		if err := r.prepareTarget(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.prepareFormat(ctx); err != nil {
+		return err
+	}
+	// The first shard speaks for the others' topics too. Otherwise each would have
+	// a start of its own, and a directory that they share would be marked without them.
+	whole := *r
+	whole.topics = slices.Concat(r.topics, r.bystanders)
+	if err := whole.fixStarts(ctx); err != nil {
+		return err
+	}
+	every(whole.topics, lookups, func(t *topicRun) { t.fail(t.bind(ctx)) })
+	for _, t := range r.bystanders {
+		if t.failed() && r.rules.layout.Shared() {
+			return t.workers[0].err
+		}
+	}
+	return nil
+}
+
+// work loads the workers' splits in this process.
+func (r *run) work(stop, ctx context.Context, workers []*worker) {
+	r.share(workers)
+	if r.rules.settings.Encoding.Table() && r.cfg.Operator == nil {
+		every(workers, r.cfg.Parallelism, func(w *worker) { w.sampleSchema(stop) })
+	}
+	defer r.report()()
+	every(workers, r.cfg.Parallelism, func(w *worker) { w.err = w.run(stop, ctx) })
 }
 
 // prepareFormat reads and, unless this is a dry run, stores what the format keeps

@@ -122,7 +122,7 @@ func (f *fallbacks) add(more *fallbacks) {
 }
 
 func (s *Summary) sum(workers []*worker, began time.Time) {
-	s.Fallbacks = []Fallback{}
+	s.Fallbacks, s.Partitions = []Fallback{}, []PartitionSummary{} // a shard can have none
 	var byCause [eventtime.Causes]Fallback
 	for _, w := range workers {
 		if w.err != nil {

@@ -1,0 +1,33 @@
+package loader
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventtime"
+)
+
+// Stores keep an outcome until the partition's next job, which a later release may run.
+const outcomeVersion1 = `{"version":1,"job":"k7qd2m4x","escaped":2,"rejection":"offset 7: not Avro",` +
+	`"fallbacks":[{"cause":"missing","reason":"no time field","fix":"","records":3,"topic":"clicks","partition":0,"offset":5}],` +
+	`"notes":["A note."],"failure":{"text":"it expired","cause":"expired","advice":"To go on","command":"reset"}}`
+
+func TestOutcomeVersion1(t *testing.T) {
+	var o outcome
+	if err := decode([]byte(outcomeVersion1), &o); err != nil || string(encode(o)) != outcomeVersion1 {
+		t.Fatalf("%v: %s", err, encode(o))
+	}
+	w := &worker{partition: &partition{session: &session{}}}
+	refusal, _ := errors.AsType[*Refusal](o.addTo(w))
+	if missing := w.fallbacks[eventtime.Missing]; refusal == nil || refusal.Command != "reset" || missing.records != 3 || missing.example != 5 ||
+		w.summary.Escaped != 2 || w.summary.Rejection == "" || len(w.notes()) != 1 {
+		t.Errorf("it gives %v, %+v and %+v", refusal, w.summary, w.fallbacks)
+	}
+}
+
+func TestTaskOfANewerRelease(t *testing.T) {
+	if _, err := RunTask(t.Context(), Config{}, `{"version":2}`); err == nil || !strings.Contains(err.Error(), "newer release") {
+		t.Error(err)
+	}
+}

@@ -2,7 +2,10 @@
 // input.topic, copies them through an operator into 8 partitions of segments, and
 // counts them by reading each partition back with a named reader.
 //
-//	go run ./examples/dataflow -brokers HOSTS [-zookeeper HOSTS] [-messages N] [PROPERTY=VALUE...]
+//	go run ./examples/dataflow -brokers HOSTS [-zookeeper HOSTS] [-messages N] [-yarn] [-shard I/N] [PROPERTY=VALUE...]
+//
+// With -yarn it submits itself, and the operator runs in map tasks. With -shard it
+// loads only that share of the partitions, and leaves the reading to a run without.
 //
 // The properties, with their defaults:
 //
@@ -29,6 +32,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/yarn"
 )
 
 const (
@@ -40,6 +44,11 @@ const (
 	location     = "dataflow.hdfsLocation"
 	registryPath = "dataflow.hdfsRegistryPath"
 )
+
+// operator is where a real dataflow does its work.
+var operator = &loader.Operator{
+	Process: func(_ context.Context, r *loader.Record, out *loader.Emitter) error { return out.Write(r) },
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -55,7 +64,14 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	brokers := flags.String("brokers", "", "Kafka's bootstrap `hosts`")
 	zooKeeper := flags.String("zookeeper", "", "ZooKeeper's `hosts`, without a chroot")
 	messages := flags.Int("messages", 10_000, "how many to produce first")
-	if err := flags.Parse(args); err != nil || *brokers == "" {
+	onYARN := flags.Bool("yarn", false, "load on the Hadoop cluster")
+	task := flags.Bool("task", false, "be one of the map tasks; Hadoop passes this")
+	var shard loader.Shard
+	flags.Var(&shard, "shard", "load only share `i/n`, counting from 0")
+	switch err := flags.Parse(args); {
+	case *task:
+		return yarn.RunTask(ctx, operator, os.Stdin, out, os.Stderr)
+	case err != nil || *brokers == "":
 		return errors.Join(err, errors.New("name Kafka with -brokers"))
 	}
 	props, err := properties(flags.Args())
@@ -70,9 +86,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		Target:   output.TargetConfig{URL: props[location]},
 		Encoding: output.Encoding{Format: "segments"},
 		Streams:  parallelism,
-		Operator: &loader.Operator{
-			Process: func(_ context.Context, r *loader.Record, out *loader.Emitter) error { return out.Write(r) },
-		},
+		Operator: operator,
+		Shard:    shard,
 	}
 	if *zooKeeper != "" {
 		if cfg.ZooKeeper, err = makeRegistry(*zooKeeper, props[registryPath]); err != nil {
@@ -82,11 +97,19 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := produce(ctx, cfg.Brokers, *messages); err != nil {
 		return fmt.Errorf("producing to %s: %w", inputTopic, err)
 	}
-	summary, err := loader.Run(ctx, cfg)
+	var summary *loader.Summary
+	if *onYARN {
+		summary, err = yarn.Run(ctx, cfg, yarn.Options{Args: []string{"-task"}})
+	} else {
+		summary, err = loader.Run(ctx, cfg)
+	}
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "loaded %d messages into %s\n", summary.Records, summary.Target)
+	if shard.Count > 1 {
+		return nil
+	}
 	return readBack(ctx, cfg, out)
 }
 

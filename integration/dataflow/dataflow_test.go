@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,6 +74,32 @@ func TestDataflow(t *testing.T) {
 	}
 	checkMessages(t, segments)
 	checkRegistry(t, zooKeeper)
+	checkShards(t, program, "-brokers", kafka.Addr, "-zookeeper", zooKeeper, "-messages", "0")
+}
+
+// checkShards has three shards load the 10,100 messages at once, into a new target.
+func checkShards(t *testing.T, argv ...string) {
+	properties := []string{"dataflow.hdfsLocation=/sharded", "dataflow.hdfsRegistryPath=/sharded"}
+	var shards errgroup.Group
+	loaded := make([]int, 3)
+	for i := range loaded {
+		shards.Go(func() error {
+			out, err := servers.Run(t.Context(), slices.Concat(argv, []string{"-shard", fmt.Sprint(i, "/3")}, properties)...)
+			if err == nil {
+				_, err = fmt.Sscanf(string(out), "loaded %d messages", &loaded[i])
+			}
+			return err
+		})
+	}
+	check(t, shards.Wait())
+	if slices.Contains(loaded, 0) || loaded[0]+loaded[1]+loaded[2] != 10_100 {
+		t.Errorf("the shards loaded %v", loaded)
+	}
+	out, err := servers.Run(t.Context(), append(argv, properties...)...)
+	check(t, err)
+	if got := string(out); !strings.HasPrefix(got, "loaded 0 messages") || !strings.HasSuffix(got, "\nread 10100 messages\n") || strings.Count(got, "partition-") != 8 {
+		t.Errorf("after the shards, it printed:\n%s", got)
+	}
 }
 
 func checkMessages(t *testing.T, segments []byte) {

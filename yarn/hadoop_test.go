@@ -1,0 +1,168 @@
+package yarn_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/yarn"
+)
+
+// The test binary also plays Hadoop's client and the tasks. They keep their notes,
+// and look for their cues, in the directory that is their second argument.
+// integration/yarn has the real thing.
+func TestMain(m *testing.M) {
+	var err error
+	switch os.Args[1] {
+	case "mapred":
+		err = stage(os.Args[2]).mapred(os.Args[3:])
+	case "task":
+		err = yarn.RunTask(context.Background(), stage(os.Args[2]).operator(), os.Stdin, os.Stdout, os.Stderr)
+	default:
+		os.Exit(m.Run())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+type stage string
+
+func (s stage) path(name string) string { return filepath.Join(string(s), name) }
+
+func (s stage) has(name string) bool {
+	_, err := os.Stat(s.path(name))
+	return err == nil
+}
+
+func (s stage) read(name string) string {
+	text, _ := os.ReadFile(s.path(name))
+	return string(text)
+}
+
+func (s stage) note(name, text string) {
+	f, err := os.OpenFile(s.path(name), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	if err != nil {
+		os.Exit(1) // the test is over
+	}
+	defer f.Close()
+	fmt.Fprintln(f, text)
+}
+
+// once is true for the one process that takes a cue away.
+func (s stage) once(name string) bool { return os.Remove(s.path(name)) == nil }
+
+func (s stage) await(name string) {
+	for !s.has(name) && s.has(".") {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// operator is nil unless it has a cue. It troubles only partition 0.
+func (s stage) operator() *loader.Operator {
+	if !s.has("operator") {
+		return nil
+	}
+	dieOn := func(cue string) func(context.Context, loader.Chunk) error {
+		return func(_ context.Context, c loader.Chunk) error {
+			if c.Partition == 0 && c.From > 0 && (s.once(cue) || s.has("always die")) {
+				return syscall.Kill(os.Getpid(), syscall.SIGKILL)
+			}
+			return nil
+		}
+	}
+	return &loader.Operator{
+		Process: func(_ context.Context, r *loader.Record, out *loader.Emitter) error {
+			if r.Partition == 0 && s.has("fail") {
+				return errors.New("no such customer")
+			}
+			if s.has("slow") {
+				s.note("processed", "")
+				time.Sleep(20 * time.Millisecond)
+			}
+			return out.Write(r)
+		},
+		BeforeCommit: dieOn("die before a commit"),
+		AfterCommit:  dieOn("die after a commit"),
+	}
+}
+
+const jobID = "job_1700000000000_0042"
+
+func (s stage) mapred(args []string) error {
+	s.note("commands", strings.Join(args, " "))
+	if args[0] == "job" {
+		return nil
+	}
+	value := func(flag string) string { return args[slices.Index(args, flag)+1] }
+	site, _ := os.ReadFile(value("-conf"))
+	s.note("site", string(site))
+	fmt.Println("INFO mapreduce.JobSubmitter: Submitting tokens for job: " + jobID)
+	if s.has("no queue") {
+		fmt.Println("INFO mapreduce.JobSubmitter: Cleaning up the staging area /tmp/staging/" + jobID)
+		return errors.New("ERROR streaming.StreamJob: Error Launching job : unknown queue: ingest\nStreaming Command Failed")
+	}
+	fmt.Println("INFO mapreduce.Job: Running job: " + jobID)
+	if s.has("queued") {
+		s.await("go")
+	}
+	tasks, err := os.ReadFile(strings.TrimPrefix(value("-input"), "file://"))
+	if err != nil {
+		return err
+	}
+	var maps sync.WaitGroup
+	for task := range strings.Lines(string(tasks)) {
+		maps.Go(func() { s.retry(args, task) })
+		if s.has("twins") {
+			maps.Go(func() { s.retry(args, task) })
+		}
+	}
+	maps.Wait()
+	if s.has("slow") {
+		s.await("go")
+	}
+	fmt.Println("INFO mapreduce.Job: Job " + jobID + " completed successfully")
+	return nil
+}
+
+func (s stage) retry(args []string, task string) {
+	value := func(flag string) string { return args[slices.Index(args, flag)+1] }
+	const attempts = 3
+	for n := range attempts {
+		dir, _ := os.MkdirTemp(string(s), "container")
+		for file := range strings.SplitSeq(value("-files"), ",") {
+			_ = os.Symlink(strings.TrimPrefix(file, "file://"), filepath.Join(dir, filepath.Base(file)))
+		}
+		cmd := exec.Command("/bin/sh", "-c", "exec "+value("-mapper"))
+		cmd.Env = []string{fmt.Sprint("mapreduce_task_attempt_id=attempt_1700000000000_0042_m_000000_", n), fmt.Sprint("mapreduce_map_maxattempts=", attempts)}
+		for i, arg := range args {
+			if arg == "-cmdenv" {
+				cmd.Env = append(cmd.Env, args[i+1])
+			}
+		}
+		var log strings.Builder
+		cmd.Dir, cmd.Stdin, cmd.Stderr = dir, strings.NewReader(task), &log
+		out, err := cmd.Output()
+		s.note("attempts", fmt.Sprint(err == nil))
+		if err != nil {
+			fmt.Println("Error: java.lang.RuntimeException: subprocess failed with code", cmd.ProcessState.ExitCode())
+			continue
+		}
+		s.note("logs", log.String())
+		if output := strings.TrimPrefix(value("-output"), "file://"); len(out) > 0 && os.MkdirAll(output, 0o700) == nil {
+			_ = os.WriteFile(filepath.Join(output, "part-00000"), out, 0o600)
+		}
+		return
+	}
+}

@@ -1,0 +1,147 @@
+package yarn
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/input"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+)
+
+const (
+	parcelVersion = 1
+	// filesDir is where a task unpacks, in its own directory.
+	filesDir = "loader-files"
+	maxFile  = 32 << 20
+)
+
+// A parcel is all that a task needs. It has secrets, so it travels as a file, which
+// Hadoop keeps in the user's private staging directory.
+type parcel struct {
+	Version int    `json:"version"`
+	Config  config `json:"config"`
+	// Files are by their paths in the task, which is how Config and Env name them.
+	Files   map[string][]byte `json:"files"`
+	Env     map[string]string `json:"env"`
+	Verbose bool              `json:"verbose"`
+}
+
+// A config hides those of a Config's fields that cannot travel.
+type config struct {
+	loader.Config
+	Operator bool
+	Log      *struct{} `json:",omitempty"`
+	Progress *struct{} `json:",omitempty"`
+}
+
+// pack gathers cfg and its files, and fixes the target's place and user, which the
+// nodes could resolve otherwise.
+func pack(ctx context.Context, cfg loader.Config, place hadoopconf.Place) ([]byte, error) {
+	p := &parcel{
+		Version: parcelVersion, Config: config{Config: cfg, Operator: cfg.Operator != nil},
+		Files: map[string][]byte{}, Env: map[string]string{}, Verbose: cfg.Log.Enabled(ctx, slog.LevelDebug),
+	}
+	c := &p.Config
+	c.Target.URL, c.Target.Remote, c.Target.Log = place.URL(), "", nil
+	if user := place.Client.User; user != "" {
+		p.Env["HADOOP_USER_NAME"] = user
+	}
+	for flag, name := range map[string]*string{
+		"--schema-registry-auth-file": &c.Registry.AuthFile, "--schema-registry-ca": &c.Registry.CA,
+		"--schema-registry-cert": &c.Registry.Cert, "--schema-registry-key": &c.Registry.Key,
+	} {
+		var err error
+		if *name, err = p.ship(*name); err != nil {
+			return nil, usage.Errorf("%s: %w", flag, err)
+		}
+	}
+	if err := p.shipSchema(); err != nil {
+		return nil, err
+	}
+	return json.Marshal(p)
+}
+
+// ship adds a file, if one is named, and returns its name in the task.
+func (p *parcel) ship(name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if len(data) > maxFile {
+		return "", fmt.Errorf("%s is over the limit of %d MiB", name, maxFile>>20)
+	}
+	return p.add(filepath.Base(name), data), err
+}
+
+func (p *parcel) add(name string, data []byte) string {
+	name = path.Join(filesDir, strconv.Itoa(len(p.Files)), name)
+	p.Files[name] = data
+	return name
+}
+
+// shipSchema sends the schema compiled, so that a .proto file's imports come too.
+func (p *parcel) shipSchema() error {
+	if p.Config.Schema == "" {
+		return nil
+	}
+	data, err := input.ReadSchema(p.Config.Schema)
+	if err != nil {
+		return err
+	}
+	var bundle struct {
+		Avro     json.RawMessage
+		Protobuf []byte
+	}
+	if err := json.Unmarshal(data, &bundle); err != nil {
+		return err
+	}
+	if bundle.Avro != nil {
+		p.Config.Schema = p.add("schema.avsc", bundle.Avro)
+	} else {
+		p.Config.Schema = p.add("schema.desc", bundle.Protobuf)
+	}
+	return nil
+}
+
+// unpack reads a parcel, and puts its files and variables in place.
+func unpack(name string) (*parcel, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	var p parcel
+	// The version is kept even if a later one's other fields do not fit.
+	if err = json.Unmarshal(data, &p); p.Version > parcelVersion {
+		return nil, fmt.Errorf("the job was submitted by a newer release, in format %d; give --binary that release", p.Version)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for name, data := range p.Files {
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(name, data, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	for name, value := range p.Env {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+	return &p, nil
+}

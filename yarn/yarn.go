@@ -1,0 +1,144 @@
+// Package yarn runs a load as a Hadoop Streaming job, with one map task for each
+// split that has something to load. The job ships the running program, so one
+// with an operator of its own can submit itself:
+//
+//	if len(os.Args) > 1 && os.Args[1] == "task" {
+//		return yarn.RunTask(ctx, operator, os.Stdin, os.Stdout, os.Stderr)
+//	}
+//	cfg.Operator = operator
+//	summary, err := yarn.Run(ctx, cfg, yarn.Options{Args: []string{"task"}})
+//
+// The submitting machine needs Hadoop's client and /bin/sh.
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
+)
+
+// Options say how to start the tasks. Hadoop's own settings, such as
+// mapreduce.job.queuename, go in the Config's Target.Properties.
+type Options struct {
+	// Args are the arguments that make the program call [RunTask]. Anyone who can
+	// see the job can read them.
+	Args []string
+	// Binary is the program as built for the nodes: by default the running one.
+	Binary string
+	// StreamingJar is needed for Hadoop 2, which has no `mapred streaming`.
+	StreamingJar string
+}
+
+// Run is [loader.Run] on YARN, with the same summary and errors. The files that
+// cfg names are sent along. If ctx is cancelled, the tasks commit what they have
+// read and the job is killed. It is also killed if this process dies.
+func Run(ctx context.Context, cfg loader.Config, opts Options) (*loader.Summary, error) {
+	if os.Getenv(parcelVariable) != "" {
+		return nil, usage.Errorf("a task called yarn.Run: the program must call yarn.RunTask when it is given Options.Args")
+	}
+	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
+	place, err := hadoopconf.Resolve(hadoopconf.Request{
+		Target: cfg.Target.URL, Remote: cfg.Target.Remote, RequireCluster: cfg.Target.RequireCluster, Properties: cfg.Target.Properties,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if place.Scheme == "file" && place.Bare {
+		return nil, usage.Errorf("the target is %s, on this machine's disk, where tasks cannot write.\n"+
+			"  Set HADOOP_CONF_DIR or give an hdfs:// URL; for a directory that every node mounts, give that file:// URL", place.URL())
+	}
+	c, err := newClient(cfg, opts)
+	if err != nil {
+		return nil, err
+	}
+	if c.parcel, err = pack(ctx, cfg, place); err != nil {
+		return nil, err
+	}
+	return loader.Delegate(ctx, cfg, c.launch)
+}
+
+// launch gives the job a directory in the target for its input and output.
+func (c *client) launch(ctx context.Context, job loader.Job) error {
+	fsys, dir := job.Target.FS, path.Join(job.Dir, strings.ToLower(rand.Text()[:12]))
+	defer c.tidy(context.WithoutCancel(ctx), fsys, dir)
+	if err := writeTasks(ctx, fsys, dir, job.Tasks); err != nil {
+		return fmt.Errorf("writing the job's input: %w", err)
+	}
+	url := strings.TrimSuffix(job.Target.URL, job.Target.Root)
+	jobErr := c.submit(ctx, url+literal(dir)+"/tasks", url+dir+"/output")
+	if words := lastWords(ctx, fsys, dir+"/output"); words != "" {
+		return fmt.Errorf("%w\n  A task said: %s", jobErr, words)
+	}
+	return jobErr
+}
+
+func writeTasks(ctx context.Context, fsys output.FS, dir string, tasks []string) error {
+	if err := fsys.MkdirAll(ctx, dir); err != nil {
+		return err
+	}
+	f, err := fsys.Create(ctx, dir+"/tasks")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(f, strings.Join(tasks, "\n")+"\n")
+	return cmp.Or(err, f.Close())
+}
+
+// literal spells a path for -input, which is a list of globs. The directory's
+// random name keeps the wildcards from matching any other.
+func literal(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(`\*[]{},$`, r) {
+			return '?'
+		}
+		return r
+	}, name)
+}
+
+// lastWords returns the error of one task that has used up its attempts. Hadoop
+// writes that file, so it arrives even from a task that could reach no server.
+func lastWords(ctx context.Context, fsys output.FS, dir string) string {
+	entries, _ := fsys.List(ctx, dir) // a job that never ran has none
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), "part-") || e.Size() == 0 {
+			continue
+		}
+		if f, err := fsys.Open(ctx, path.Join(dir, e.Name())); err == nil {
+			defer f.Close()
+			text, _ := io.ReadAll(io.LimitReader(f, 4096))
+			return strings.ReplaceAll(strings.TrimSpace(string(text)), "\t\n", "\n  ")
+		}
+	}
+	return ""
+}
+
+// tidy deletes a job's directory, and those beside it that killed commands left
+// too long ago to be another shard's.
+func (c *client) tidy(ctx context.Context, fsys output.FS, dir string) {
+	const abandoned = 7 * 24 * time.Hour
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	entries, err := fsys.List(ctx, path.Dir(dir))
+	for _, e := range entries {
+		if e.Name() == path.Base(dir) || time.Since(e.ModTime()) > abandoned {
+			err = cmp.Or(err, fsys.RemoveAll(ctx, path.Join(path.Dir(dir), e.Name())))
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		c.log.Warn("could not delete the job's directory", "error", err)
+	}
+}

@@ -1,0 +1,216 @@
+package yarn_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/yarn"
+)
+
+func TestSummaryIsThatOfALoad(t *testing.T) {
+	s := newSite(t, loader.Config{SuccessMarker: true, Lateness: -1, Layout: "{TOPIC}/{YEAR}"})
+	local := s.cfg
+	local.Target.URL = "file://" + t.TempDir()
+	var progress []loader.Progress
+	s.cfg.Progress = func(topics []loader.Progress) { progress = topics }
+
+	// In the second round, the records are late.
+	for round := range 2 {
+		s.produce(0, append(events(4), "two\nlines", `{"undated":true}`)...)
+		s.produce(2, events(2)...)
+		want, err := loader.Run(t.Context(), local)
+		check(t, err)
+		equal(t, s.load(8), want, cmpopts.IgnoreFields(loader.Summary{}, "Target", "Seconds"))
+		if p := want.Partitions[0]; p.Escaped != 1 || p.Late != int64(6*round) || len(want.Fallbacks) != 2 || want.Markers != 1 {
+			t.Fatalf("the summary shows too little: %+v", want)
+		}
+	}
+	equal(t, progress, []loader.Progress{{Topic: "t", Done: 8, Total: 8}})
+	equal(t, []bool{s.marked("."), s.marked("t/2024")}, []bool{true, true})
+	equal(t, []int64{s.counter("Records"), s.counter("Offsets read"), s.counter("Offsets to read"), s.counter("Files")}, []int64{16, 16, 16, 4})
+
+	s.load(0)
+	succeeded, failed := s.attempts()
+	equal(t, []int{strings.Count(s.read("commands"), "\n"), succeeded, failed}, []int{2, 4, 0})
+	left, err := os.ReadDir(s.dir + "/_loader/dev-hadoop-loader/jobs")
+	check(t, err)
+	equal(t, len(left), 0)
+}
+
+func TestStartsAndEndsAreFixedBeforeTheJob(t *testing.T) {
+	s := newSite(t, loader.Config{OffsetReset: "latest"}, "queued")
+	s.produce(0, events(5)...)
+	s.load(0)
+	s.produce(0, events(2)...)
+	wait := s.start(t.Context())
+	s.await("commands")
+	s.produce(0, events(1)...)
+
+	_, err := loader.Run(t.Context(), s.cfg)
+	equal(t, errors.Is(err, loader.ErrHeld), true)
+	s.note("go", "")
+	summary, err := wait()
+	check(t, err)
+	equal(t, []int64{summary.Partitions[0].From, summary.Partitions[0].To, summary.Records}, []int64{5, 7, 2})
+}
+
+func TestKilledAttemptsAreCounted(t *testing.T) {
+	s := newSite(t, often, "operator", "die before a commit", "die after a commit")
+	s.produce(0, events(6)...)
+	equal(t, s.load(6).Files, 6)
+	succeeded, failed := s.attempts()
+	equal(t, []int64{s.lines(), s.counter("Records"), int64(succeeded), int64(failed)}, []int64{6, 6, 1, 2})
+	equal(t, s.marked("t/d=2024-03-10"), true)
+}
+
+func TestTwinsTakeTurns(t *testing.T) {
+	s := newSite(t, often, "operator", "twins", "slow", "go")
+	s.produce(0, append(events(50), `{"undated":true}`)...)
+	summary := s.load(51)
+	succeeded, failed := s.attempts()
+	equal(t, []int{succeeded, failed, strings.Count(s.read("processed"), "\n")}, []int{2, 0, 51})
+	equal(t, []int64{s.lines(), summary.Fallbacks[0].Records}, []int64{50, 1})
+}
+
+func TestOnePartitionsTroubleStopsNoOther(t *testing.T) {
+	for name, c := range map[string]struct {
+		cues     []string
+		fallback string
+		says     []string
+		loaded   int64
+		failed   int
+	}{
+		"a refusal":     {nil, "fail", []string{"partition 0", "offset 3", "--time-fallback kafka or reject"}, 3, 0},
+		"an error":      {[]string{"operator", "fail"}, "", []string{"partition 0", "no such customer"}, 0, 2},
+		"a fatal crash": {[]string{"operator", "always die"}, "", []string{"partition 0: its task did not finish", "subprocess failed", "yarn logs -applicationId application_1700000000000_0042"}, 1, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, often, c.cues...)
+			s.cfg.TimeFallback, s.cfg.SuccessMarker = c.fallback, true
+			s.produce(0, append(events(3), `{"undated":true}`)...)
+			s.produce(1, events(2)...)
+			summary, err := s.run()
+			says(t, err, c.says...)
+			_, refused := errors.AsType[*loader.Refusal](err)
+			_, failed := s.attempts()
+			equal(t, []any{refused, errors.Is(err, loader.ErrHeld), failed}, []any{c.fallback == "fail", false, c.failed})
+			equal(t, []int64{summary.Partitions[0].Records, summary.Partitions[1].Records, summary.Remaining}, []int64{c.loaded, 2, 4 - c.loaded})
+			equal(t, []bool{s.marked("."), s.marked("t/d=2024-03-10"), summary.Partitions[0].Error == ""}, []bool{false, false, false})
+		})
+	}
+}
+
+func TestCancelCommitsAndKills(t *testing.T) {
+	s := newSite(t, loader.Config{Encoding: often.Encoding}, "operator", "slow")
+	s.produce(0, events(500)...)
+	ctx, cancel := context.WithCancel(t.Context())
+	wait := s.start(ctx)
+	s.await("processed")
+	cancel()
+	summary, err := wait()
+	equal(t, errors.Is(err, context.Canceled), true)
+	if summary.Records == 0 || summary.Remaining == 0 {
+		t.Fatalf("it loaded %d and left %d", summary.Records, summary.Remaining)
+	}
+	equal(t, []int64{s.lines(), summary.Remaining}, []int64{summary.Records, 500 - summary.Records})
+	equal(t, strings.HasSuffix(s.read("commands"), " -kill "+jobID+"\n"), true)
+}
+
+func TestMaxDurationEndsAQueuedJob(t *testing.T) {
+	s := newSite(t, loader.Config{MaxDuration: time.Second, SuccessMarker: true}, "queued")
+	s.produce(0, events(2)...)
+	equal(t, s.load(0).Remaining, 2)
+	equal(t, s.marked("."), false)
+}
+
+func TestJobThatCannotRun(t *testing.T) {
+	t.Run("Hadoop refuses it", func(t *testing.T) {
+		s := newSite(t, loader.Config{}, "no queue")
+		s.produce(0, events(1)...)
+		_, err := s.run()
+		says(t, err, "Hadoop did not take the job", "unknown queue: ingest")
+		equal(t, strings.Contains(s.read("commands"), "-kill"), false)
+	})
+	t.Run("its tasks cannot begin", func(t *testing.T) {
+		s := newSite(t, loader.Config{})
+		s.note("operator", "")
+		s.produce(0, events(1)...)
+		_, err := s.run()
+		says(t, err, "A task said: the program gave an operator to only one")
+	})
+	t.Run("it is built for another processor", func(t *testing.T) {
+		s := newSite(t, loader.Config{})
+		check(t, os.WriteFile(s.opts.Binary, []byte("\x7fELF\x00\x00\x00\x00"), 0o700))
+		s.produce(0, events(1)...)
+		_, err := s.run()
+		says(t, err, "give --binary a build for theirs")
+	})
+}
+
+func TestMistakesChangeNothing(t *testing.T) {
+	for want, mistake := range map[string]func(*testing.T, *site){
+		"neither on PATH nor in HADOOP_HOME": func(t *testing.T, _ *site) { t.Setenv("PATH", ""); t.Setenv("HADOOP_HOME", "") },
+		"where tasks cannot write": func(t *testing.T, s *site) {
+			s.note("core-site.xml", "<configuration/>")
+			t.Setenv("HADOOP_CONF_DIR", string(s.stage))
+			s.cfg.Target.URL = s.dir
+		},
+		"is not a program for Linux": func(t *testing.T, s *site) {
+			check(t, os.WriteFile(s.opts.Binary, []byte("\xcf\xfa\xed\xfe"), 0o700)) // as on macOS
+		},
+		"--binary: open":             func(_ *testing.T, s *site) { s.opts.Binary += ".missing" },
+		"--streaming-jar: stat":      func(_ *testing.T, s *site) { s.opts.StreamingJar = s.path("missing.jar") },
+		"--schema-registry-ca: open": func(_ *testing.T, s *site) { s.cfg.Registry.CA = s.path("missing.pem") },
+		"both kinds of quote":        func(_ *testing.T, s *site) { s.opts.Args = []string{`"it's"`} },
+		"a task called yarn.Run":     func(t *testing.T, _ *site) { t.Setenv("KAFKA_HADOOP_LOADER_TASK", "loader-task.json") },
+	} {
+		t.Run(want, func(t *testing.T) {
+			s := newSite(t, loader.Config{})
+			s.produce(0, events(1)...)
+			mistake(t, s)
+			_, err := s.run()
+			says(t, err, want)
+			equal(t, []bool{errors.Is(err, loader.ErrUsage), stage(s.dir).has("_loader")}, []bool{true, false})
+		})
+	}
+	equal(t, errors.Is(yarn.RunTask(t.Context(), nil, strings.NewReader(""), io.Discard, io.Discard), loader.ErrUsage), true)
+}
+
+func TestDryRunSubmitsNothing(t *testing.T) {
+	s := newSite(t, loader.Config{DryRun: true})
+	s.produce(0, events(2)...)
+	summary, err := s.run()
+	check(t, err)
+	equal(t, []any{summary.Remaining, s.has("commands")}, []any{int64(2), false})
+}
+
+func TestSchemaAndItsImportsTravel(t *testing.T) {
+	s := newSite(t, loader.Config{Input: "protobuf", Encoding: often.Encoding}, "queued")
+	s.note("order.proto", `syntax = "proto3"; import "when.proto"; message Order { When at = 1; }`)
+	s.note("when.proto", `syntax = "proto3"; message When { string day = 1; }`)
+	s.cfg.Schema, s.cfg.TimeFields = s.path("order.proto"), []string{"at.day"}
+	s.cfg.Target.Properties = map[string]string{"mapreduce.job.queuename": "a<b", "fs.azure.account.key.x": "hush", "hadoop.x.password": "hush"}
+	s.produce(0, "\x0a\x0c\x0a\x0a2024-03-10")
+	wait := s.start(t.Context())
+	s.await("commands")
+	check(t, errors.Join(os.Remove(s.path("order.proto")), os.Remove(s.path("when.proto"))))
+	s.note("go", "")
+	_, err := wait()
+	check(t, err)
+	equal(t, s.lines(), 1)
+	// The audit finds the schema in the target only if the task's has the same digest.
+	s.cfg.Schema = ""
+	_, err = loader.Verify(t.Context(), s.cfg, loader.VerifyOptions{Deep: true})
+	check(t, err)
+
+	public := s.read("commands") + s.read("site") + s.read("logs")
+	equal(t, []bool{strings.Contains(public, "<value>a&lt;b</value>"), strings.Contains(public, "hush")}, []bool{true, false})
+}

@@ -1,0 +1,172 @@
+// Package oozie_test checks the examples against Oozie's schemas, and runs the
+// load's action through Oozie's own launcher, on HDFS with Kerberos.
+package oozie_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/magiconair/properties"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+const examples = "../../../examples"
+
+func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
+
+func TestExamplesFitTheSchemas(t *testing.T) {
+	t.Parallel()
+	var files []string
+	product.Check(t, filepath.WalkDir(examples, func(name string, _ fs.DirEntry, err error) error {
+		if text, _ := os.ReadFile(name); strings.HasSuffix(name, ".xml") && bytes.Contains(text, []byte("uri:oozie:")) {
+			files = append(files, name)
+		}
+		return err
+	}))
+	if len(files) < 4 {
+		t.Fatalf("found only %q", files)
+	}
+	// The shell action has a schema of its own, which must count too.
+	misspelt := filepath.Join(t.TempDir(), "workflow.xml")
+	text := servers.Must(os.ReadFile(examples + "/oozie/workflow.xml"))
+	product.Check(t, os.WriteFile(misspelt, bytes.ReplaceAll(text, []byte("capture-output"), []byte("capture")), 0o600))
+
+	faults, err := servers.Must(servers.Shared().Oozie()).Validate(append(files, misspelt)...)
+	product.Check(t, err)
+	for i, file := range files {
+		product.Equal(t, file, faults[i], "")
+	}
+	if fault := faults[len(files)]; !strings.Contains(fault, "capture") {
+		t.Errorf("of a misspelt element, it says %q", fault)
+	}
+}
+
+// A job is the example's job.properties, with real addresses.
+type job map[string]string
+
+// read decodes an example, after filling in the job's properties and more.
+func (j job) read(t *testing.T, name string, into any, more ...string) {
+	t.Helper()
+	for key, value := range j {
+		more = append(more, "${"+key+"}", value)
+	}
+	text := string(servers.Must(os.ReadFile(filepath.Join(examples, "oozie", name))))
+	product.Check(t, xml.Unmarshal([]byte(strings.NewReplacer(more...).Replace(text)), into))
+}
+
+func newJob(t *testing.T, nameNode, brokers string) job {
+	t.Helper()
+	p, err := properties.LoadFile(examples+"/oozie/job.properties", properties.ISO_8859_1)
+	product.Check(t, err)
+	p.MustSet("nameNode", nameNode)
+	p.MustSet("brokers", brokers)
+	j := job{}
+	for _, key := range p.Keys() {
+		j[key] = p.MustGet(key)
+	}
+	return j
+}
+
+func TestShellAction(t *testing.T) {
+	t.Parallel()
+	var (
+		hdfs     *servers.SecureHDFS
+		token    string
+		starting errgroup.Group
+	)
+	starting.Go(func() (err error) {
+		if hdfs, err = servers.Shared().SecureHDFS(); err == nil {
+			token, err = hdfs.TokenFile("alice")
+		}
+		return err
+	})
+	starting.Go(func() error { _, err := product.Binary(); return err })
+	product.Check(t, starting.Wait())
+	oozie := servers.Must(servers.Shared().Oozie())
+	kafka := servers.Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(30, "clicks")))
+	defer kafka.Close()
+	job := newJob(t, hdfs.URL, kafka.ListenAddrs()[0])
+	var workflow struct {
+		Shell servers.ShellAction `xml:"action>shell"`
+	}
+	job.read(t, "workflow.xml", &workflow, "${wf:user()}", "alice")
+	workflow.Shell.Arguments = append(workflow.Shell.Arguments, "--verbose")
+
+	// A launcher has a token and nothing else: no ticket, no krb5.conf, no HADOOP_CONF_DIR.
+	launch := func(action servers.ShellAction, properties map[string]string) (map[string]string, error) {
+		c := servers.Container{Dir: t.TempDir(), Env: []string{"HADOOP_TOKEN_FILE_LOCATION=" + token}, ConfDir: hdfs.ConfDir, Properties: properties}
+		product.Check(t, os.Symlink(servers.Must(product.Binary()), filepath.Join(c.Dir, product.Name)))
+		return oozie.Shell(c, action)
+	}
+	past, open := time.Date(2024, time.March, 10, 12, 0, 0, 0, time.UTC), time.Now().UTC().Add(24*time.Hour)
+	produce(t, kafka, past, past, open)
+	data, err := launch(workflow.Shell, nil)
+	product.Check(t, err)
+	product.Equal(t, "the action's data", []string{data["exit_code"], data["records"], data["rejected"], data["target"]}, []string{"0", "3", "0", job["target"]})
+	checkManual(t, data)
+
+	// The dataset is ready for the day that is over, and not for the one that goes on.
+	admin := servers.Must(hdfs.Admin())
+	defer admin.Close()
+	for _, day := range []time.Time{past, open} {
+		var coordinator struct {
+			URI  string `xml:"datasets>dataset>uri-template"`
+			Flag string `xml:"datasets>dataset>done-flag"`
+		}
+		job.read(t, "daily/coordinator.xml", &coordinator, "${YEAR}", day.Format("2006"), "${MONTH}", day.Format("01"), "${DAY}", day.Format("02"))
+		dir, err := admin.Stat(strings.TrimPrefix(coordinator.URI, hdfs.URL))
+		product.Check(t, err)
+		product.Equal(t, "the owner", dir.(interface{ Owner() string }).Owner(), "alice")
+		_, err = admin.Stat(strings.TrimPrefix(coordinator.URI, hdfs.URL) + "/" + coordinator.Flag)
+		product.Equal(t, "whether "+coordinator.URI+" is ready", err == nil, day.Equal(past))
+	}
+
+	// Some distributions have the launcher write a HADOOP_CONF_DIR. A bare path is on its cluster.
+	produce(t, kafka, past)
+	bare := workflow.Shell
+	bare.Arguments = slices.Clone(bare.Arguments)
+	bare.Arguments[slices.Index(bare.Arguments, job["target"])] = "/data"
+	data, err = launch(bare, map[string]string{
+		"oozie.action.shell.setup.hadoop.conf.dir": "true", "oozie.action.shell.setup.hadoop.conf.dir.write.log4j.properties": "false",
+	})
+	product.Check(t, err)
+	product.Equal(t, "the second action's data", []string{data["records"], data["target"]}, []string{"1", job["target"]})
+
+	bare.Arguments = append(bare.Arguments, "--topics=clcks", "--verbose=false")
+	if _, err := launch(bare, nil); err == nil || !strings.Contains(err.Error(), "clcks") || !strings.Contains(err.Error(), "Exit code of the Shell command 2") {
+		t.Errorf("an action with an unknown topic ended with: %v", err)
+	}
+}
+
+func produce(t *testing.T, kafka *kfake.Cluster, times ...time.Time) {
+	t.Helper()
+	client := servers.Must(kgo.NewClient(kgo.SeedBrokers(kafka.ListenAddrs()...), kgo.DisableClientMetrics()))
+	defer client.Close()
+	for _, at := range times {
+		product.Check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "clicks", Value: fmt.Appendf(nil, `{"ts":%d}`, at.Unix())}).FirstErr())
+	}
+}
+
+// checkManual also finds any line of the output that is not a property.
+func checkManual(t *testing.T, data map[string]string) {
+	t.Helper()
+	manual := string(servers.Must(os.ReadFile(examples + "/../docs/oozie.md")))
+	for key := range data {
+		if !strings.Contains(manual, "`"+key+"`") {
+			t.Errorf("the manual lacks the property %s", key)
+		}
+	}
+}

@@ -1,6 +1,8 @@
 // Bench times the built loader beside Spark, a plain Java consumer and the
 // floor, on real ZooKeeper, Kafka and HDFS. It checks what every run wrote, and
 // reports medians as a Markdown table and a bar chart. Run it with "make bench".
+//
+// With -scale it measures instead what many partitions cost the loader.
 package main
 
 import (
@@ -26,6 +28,7 @@ type plan struct {
 	peers   []program
 	records int // in the main row
 	rounds  int
+	scale   int       // partitions; 0 for the rows
 	level   int       // the floor's and the loader's
 	data    *dataFile // nil for generated events
 
@@ -54,6 +57,7 @@ func parsePlan(args []string, onError flag.ErrorHandling) (plan, error) {
 	flags := flag.NewFlagSet("bench [flags] [-- the loader's flags]", onError)
 	flags.IntVar(&p.records, "records", 0, fmt.Sprintf("records in the main row (default %d, or the lines of -data)", defaultRecords))
 	flags.IntVar(&p.rounds, "rounds", 3, "timed runs of each program in each row")
+	flags.IntVar(&p.scale, "scale", 0, "instead of the rows, measure this many `partitions`, ten to a topic, beside a tenth of them")
 	flags.IntVar(&p.level, "level", 0, "gzip level of the loader and the floor (default the loader's)")
 	flags.StringVar(&p.loader, "loader", "bin/kafka-hadoop-loader", "the `binary` to time")
 	flags.StringVar(&p.pom, "pom", "bench/peers/pom.xml", "the Java peers' project `file`")
@@ -71,6 +75,8 @@ func parsePlan(args []string, onError flag.ErrorHandling) (plan, error) {
 	switch {
 	case p.records < 0 || p.rounds < 1:
 		return p, errors.New("-records and -rounds must be at least 1")
+	case p.scale < 0 || p.scale%(10*partitionsPerTopic) != 0:
+		return p, errors.New("-scale must be a multiple of 100")
 	case *timeField != "" && *data == "":
 		return p, errors.New("-time-field is for -data; the rows time-last and nested move the generated events' time")
 	}
@@ -93,7 +99,7 @@ func parsePlan(args []string, onError flag.ErrorHandling) (plan, error) {
 	if p.rows, err = chooseRows(*rowNames, p.data != nil); err != nil {
 		return p, err
 	}
-	if *peerNames != "none" {
+	if *peerNames != "none" && p.scale == 0 {
 		p.peers, err = choose("-peers", *peerNames, peers)
 	}
 	return p, err
@@ -114,6 +120,15 @@ func run(p plan) error {
 	}
 	defer b.close()
 
+	if p.scale > 0 {
+		small, large, err := b.measureScale(ctx)
+		if err != nil {
+			return err
+		}
+		table := scaleReport(describeMachine(), small, large)
+		fmt.Printf("\n%s", table)
+		return save(p.tableFile, table)
+	}
 	results, err := b.measure(ctx)
 	if len(results) == 0 {
 		return err

@@ -141,13 +141,8 @@ func (b *bench) loadOnce(ctx context.Context, label string, p program, t *topic)
 
 // runJob times a job, and checks that its directory then holds the topic.
 func (b *bench) runJob(ctx context.Context, label string, j job) (sample, error) {
-	ctx, cancel := context.WithTimeout(ctx, runLimit)
-	defer cancel()
-	s := sample{records: float64(j.topic.holds.total().lines), input: float64(j.topic.bytes)}
-	out, err := servers.Run(ctx, append([]string{b.stopwatch}, b.command(j)...)...)
-	if err == nil {
-		_, err = fmt.Sscan(string(out), &s.wall, &s.cpu, &s.memory)
-	}
+	s, err := b.time(ctx, b.command(j))
+	s.records, s.input = float64(j.topic.holds.total().lines), float64(j.topic.bytes)
 	if err == nil {
 		s.output, err = b.check(ctx, j)
 	}
@@ -156,4 +151,15 @@ func (b *bench) runJob(ctx context.Context, label string, j job) (sample, error)
 	}
 	log.Printf("%-16s %-8s %7.2f s", label, j.program, s.wall)
 	return s, nil
+}
+
+// time runs a command under the stopwatch.
+func (b *bench) time(ctx context.Context, argv []string) (s sample, err error) {
+	ctx, cancel := context.WithTimeout(ctx, runLimit)
+	defer cancel()
+	out, err := servers.Run(ctx, append([]string{b.stopwatch}, argv...)...)
+	if err == nil {
+		_, err = fmt.Sscan(string(out), &s.wall, &s.cpu, &s.memory)
+	}
+	return s, err
 }

@@ -1,0 +1,50 @@
+package druid_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+func TestKafkaToDruid(t *testing.T) {
+	t.Parallel()
+	kafka, hdfs := servers.Must(servers.Shared().Kafka4()), servers.Must(servers.Shared().HDFS())
+	const root = "/lake, east" // Hadoop cuts a path at a comma that is not escaped
+	s := newSite(t, "")
+	s.write("sqls/orders.sql", `
+		INSERT_HADOOP INTO orders (ts, buyer.country AS country, COUNT(*) AS n, LONG_SUM(cents))
+		FROM '`+hdfs.URL+root+`/orders/d={YEAR}-{MONTH}-{DAY}/h={HOUR}'
+		WHERE interval BETWEEN 2024-03-10T09 AND 2024-03-10T11 BREAK BY 'hour' FORMAT 'json' WAIT FOR SUCCESS`)
+	product.Check(t, kafka.CreateTopic("orders", 2, nil))
+	order := func(n int, at, country string) *kgo.Record {
+		return &kgo.Record{Topic: "orders", Partition: int32(n % 2),
+			Value: fmt.Appendf(nil, `{"ts":"2024-03-10T%s:00Z","buyer":{"country":%q},"cents":%d,"id":%[3]d}`, at, country, n)}
+	}
+	place := []string{"-b", kafka.Addr, "-t", "orders", "--layout", "{TOPIC}/d={YEAR}-{MONTH}-{DAY}/h={HOUR}", hdfs.URL + root}
+	const query = "SELECT EXTRACT(HOUR FROM __time), country, SUM(n), SUM(cents) FROM orders GROUP BY 1, 2 ORDER BY 1, 2"
+
+	var records []*kgo.Record
+	for n := 1; n <= 100; n++ {
+		records = append(records, order(n, fmt.Sprintf("%02d:%02d", 9+n/61, n%60), "DE"))
+	}
+	product.Check(t, kafka.Produce(records...))
+	product.Equal(t, "tasks before the load", s.once(0).Submitted, 0)
+
+	s.Exits(t, 0, place...)
+	put(t, hdfs, root+"/orders/d=2024-03-10/h=09/.copying.gz", string(records[0].Value))
+	product.Equal(t, "tasks after the load", s.once(0).Submitted, 2)
+	s.answers(query, "9,DE,60,1830", "10,DE,40,3220")
+
+	product.Check(t, kafka.Produce(order(1000, "09:30", "BR")))
+	s.Exits(t, 0, place...)
+	product.Equal(t, "tasks after a late record", s.once(0).Submitted, 1)
+	s.answers(query, "9,BR,1,1000", "9,DE,60,1830", "10,DE,40,3220")
+
+	s.Exits(t, 0, append([]string{"compact"}, place...)...).Says("Merged")
+	product.Equal(t, "tasks after a compaction", s.once(0).Submitted, 0)
+	product.Equal(t, "tasks in all", s.tasks("orders"), 3)
+}

@@ -1,0 +1,149 @@
+// Package druid_test runs the agent against real Druid, HDFS, Kafka and MariaDB.
+package druid_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
+)
+
+func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
+
+const fixtures = "../../internal/agent/testdata/"
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	product.Check(t, err)
+	return string(data)
+}
+
+// A site is one agent's directory, and the cluster that it talks to.
+type site struct {
+	product.Shell
+	t     *testing.T
+	druid *servers.Druid
+}
+
+// newSite writes agent.conf: settings, and after them the cluster's addresses.
+func newSite(t *testing.T, settings string) *site {
+	t.Helper()
+	d, err := servers.Shared().Druid()
+	product.Check(t, err)
+	s := &site{Shell: product.Shell{Dir: t.TempDir()}, t: t, druid: d}
+	s.write("agent.conf", settings+fmt.Sprintf(`
+		sqlsPath = sqls
+		work { generate.interval = 1, track.interval = 1 }
+		druid { overlord = %q, coordinator = %q, broker = %q, timeout = 120 }`, d.Overlord, d.Coordinator, d.Broker))
+	return s
+}
+
+func (s *site) write(name, content string) {
+	s.t.Helper()
+	name = filepath.Join(s.Dir, name)
+	product.Check(s.t, os.MkdirAll(filepath.Dir(name), 0o750))
+	product.Check(s.t, os.WriteFile(name, []byte(content), 0o600))
+}
+
+func (s *site) once(code int) agent.Summary {
+	s.t.Helper()
+	return product.JSON[agent.Summary](s.Exits(s.t, code, "agent", "--once", "--json", "agent.conf"))
+}
+
+// windows spells each of a source's windows as its state, attempts, segments and rows.
+func (s *site) windows(source string) (lines []string) {
+	s.t.Helper()
+	run := s.Start(s.t, "agent", "status", "--json", "--source", source, "agent.conf")
+	run.Wait()
+	status := product.JSON[agent.Status](run)
+	product.Equal(s.t, "the notes", status.Notes, nil)
+	for _, w := range status.Sources[0].Windows {
+		lines = append(lines, fmt.Sprintf("%s attempts=%d loaded=%d/%d rows=%d", w.State, w.Attempts, *w.Loaded, *w.Segments, *w.Rows))
+	}
+	return lines
+}
+
+// settles waits until get gives want, since segments are loaded some time after their task.
+func settles(t *testing.T, what string, get func() []string, want ...string) {
+	t.Helper()
+	for deadline := time.Now().Add(3 * time.Minute); !slices.Equal(get(), want); time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			product.Equal(t, what, get(), want)
+		}
+	}
+}
+
+func (s *site) ask(url string, request any) string {
+	s.t.Helper()
+	client := http.Client{Timeout: 2 * time.Minute}
+	r, err := http.NewRequest(http.MethodGet, url, nil)
+	if request != nil {
+		r, err = http.NewRequest(http.MethodPost, url, bytes.NewReader(servers.Must(json.Marshal(request))))
+	}
+	product.Check(s.t, err)
+	r.Header.Set("Content-Type", "application/json")
+	resp, err := client.Do(r)
+	product.Check(s.t, err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	product.Check(s.t, err)
+	return strings.TrimSpace(string(body))
+}
+
+// answers waits until an SQL query gives these lines of CSV.
+func (s *site) answers(query string, want ...string) {
+	s.t.Helper()
+	settles(s.t, query, func() []string {
+		return strings.Split(s.ask("http://"+s.druid.Broker+"/druid/v2/sql", map[string]string{"query": query, "resultFormat": "csv"}), "\n")
+	}, want...)
+}
+
+// tasks returns how many tasks the overlord has had for a source.
+func (s *site) tasks(source string) int {
+	s.t.Helper()
+	var tasks []struct{}
+	product.Check(s.t, json.Unmarshal([]byte(s.ask("http://"+s.druid.Overlord+"/druid/indexer/v1/tasks?datasource="+source, nil)), &tasks))
+	return len(tasks)
+}
+
+// put writes a gzipped file to HDFS.
+func put(t *testing.T, hdfs *servers.HDFS, name, content string) {
+	t.Helper()
+	target, err := output.OpenTarget(t.Context(), output.TargetConfig{URL: hdfs.URL + "/"})
+	product.Check(t, err)
+	defer target.FS.Close()
+	product.Check(t, target.FS.MkdirAll(t.Context(), path.Dir(name)))
+	f, err := target.FS.Create(t.Context(), name)
+	product.Check(t, err)
+	z := gzip.NewWriter(f)
+	_, err = io.WriteString(z, content)
+	product.Check(t, err)
+	product.Check(t, z.Close())
+	product.Check(t, f.Close())
+}
+
+// newMySQL returns the settings for an empty database.
+func newMySQL(t *testing.T) (m *servers.MariaDB, name, settings string) {
+	t.Helper()
+	m, err := servers.Shared().MariaDB()
+	product.Check(t, err)
+	name, err = m.NewDatabase()
+	product.Check(t, err)
+	_, port, _ := strings.Cut(m.Addr, ":")
+	return m, name, fmt.Sprintf("jdbc { dbType = mysql, host = 127.0.0.1, port = %s, id = %q, password = %q, dbName = %s }\n", port, m.User, m.Password, name)
+}

@@ -1,0 +1,50 @@
+package state
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// A runner is the database, or a transaction in it.
+type runner interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// change returns how many rows a statement matched.
+func change(ctx context.Context, r runner, query string, args ...any) (int64, error) {
+	result, err := r.ExecContext(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// collect returns a query's rows. fields says where the columns go in a T.
+func collect[T any](ctx context.Context, r runner, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := r.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var v T
+		if err := rows.Scan(fields(&v)...); err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, rows.Err()
+}
+
+// millis scans a stored time.
+type millis struct{ *time.Time }
+
+func (m millis) Scan(value any) error {
+	var n sql.NullInt64
+	err := n.Scan(value)
+	*m.Time = time.UnixMilli(n.Int64).UTC()
+	return err
+}

@@ -1,23 +1,22 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"path"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
-	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hdfsfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/localfs"
-	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 // TargetConfig says where the files go.
 type TargetConfig struct {
 	// URL is hdfs://host[:port]/path, hdfs://nameservice/path, hdfs:///path,
-	// file:///path or a bare path. Nothing in it is escaped. A bare path is on
-	// Remote, else on Hadoop's fs.defaultFS, else on the local disk; a relative
-	// one on HDFS is under the user's home.
+	// any of them with webhdfs or swebhdfs, file:///path or a bare path. Nothing
+	// in it is escaped. A bare path is on Remote, else on Hadoop's fs.defaultFS,
+	// else on the local disk; a relative one on HDFS is under the user's home.
 	URL string
 	// Remote is the NameNode, as host[:port], for a URL that names none.
 	Remote string
@@ -26,7 +25,7 @@ type TargetConfig struct {
 	// Properties override Hadoop's configuration files.
 	Properties map[string]string
 	// Principal and Keytab log in to a Kerberised cluster. Without them, the
-	// ticket cache does.
+	// token in HADOOP_TOKEN_FILE_LOCATION does, or else the ticket cache.
 	Principal, Keytab string
 	// Log may be nil.
 	Log *slog.Logger
@@ -45,10 +44,12 @@ type Target struct {
 
 // OpenTarget resolves a target and connects to its file system. It changes
 // nothing there. Hadoop's configuration is read from HADOOP_CONF_DIR, else
-// HADOOP_HOME, else /etc/hadoop/conf; HADOOP_USER_NAME names the HDFS user.
+// HADOOP_HOME, else /etc/hadoop/conf, and from the Oozie action or MapReduce job
+// that started the process. Without Kerberos, HADOOP_USER_NAME names the user.
 func OpenTarget(ctx context.Context, cfg TargetConfig) (*Target, error) {
 	place, err := hadoopconf.Resolve(hadoopconf.Request{
 		Target: cfg.URL, Remote: cfg.Remote, RequireCluster: cfg.RequireCluster, Properties: cfg.Properties,
+		Principal: cfg.Principal, Keytab: cfg.Keytab,
 	})
 	if err != nil {
 		return nil, err
@@ -64,19 +65,7 @@ func openPlace(ctx context.Context, place hadoopconf.Place, log *slog.Logger) (F
 	if place.Scheme == "file" {
 		return localfs.New(), nil
 	}
-	if place.Client.Kerberos {
-		return nil, usage.Errorf("Hadoop's configuration asks for Kerberos, which is not supported; "+
-			"if %s does without, add -D hadoop.security.authentication=simple", place.Authority)
-	}
-	return hdfsfs.Open(ctx, hdfsfs.Config{
-		NameNodes:           place.NameNodes,
-		User:                place.Client.User,
-		Replication:         place.Client.Replication,
-		BlockSize:           place.Client.BlockSize,
-		Umask:               place.Client.Umask,
-		UseDataNodeHostname: place.Client.UseDataNodeHostname,
-		Log:                 log,
-	})
+	return openCluster(ctx, place, cmp.Or(log, slog.New(slog.DiscardHandler)))
 }
 
 // CheckWritable says why nothing could be loaded into the target, if so: safe
@@ -86,9 +75,7 @@ func openPlace(ctx context.Context, place hadoopconf.Place, log *slog.Logger) (F
 func (t *Target) CheckWritable(ctx context.Context) error {
 	staging := path.Join(t.Root, "_loader")
 	var err error
-	if checker, ok := t.FS.(interface {
-		CheckWritable(ctx context.Context, root, staging string) error
-	}); ok {
+	if checker, ok := t.FS.(checkedFS); ok {
 		err = checker.CheckWritable(ctx, t.Root, staging)
 	} else {
 		err = t.FS.MkdirAll(ctx, staging)

@@ -36,13 +36,20 @@ func TestLocalTarget(t *testing.T) {
 	}
 }
 
-func TestKerberosIsRefusedBeforeConnecting(t *testing.T) {
+func TestKerberosWithoutCredentialsIsRefusedBeforeConnecting(t *testing.T) {
 	noCluster(t)
-	_, err := output.OpenTarget(t.Context(), output.TargetConfig{
-		URL: "hdfs://namenode.invalid/data", Properties: map[string]string{"hadoop.security.authentication": "kerberos"},
-	})
-	if !errors.Is(err, usage.Err) || !strings.Contains(err.Error(), "Kerberos") {
-		t.Errorf("got %v", err)
+	dir := t.TempDir()
+	check(t, os.WriteFile(dir+"/krb5.conf", nil, 0o600))
+	t.Setenv("KRB5_CONFIG", dir+"/krb5.conf")
+	t.Setenv("KRB5CCNAME", dir+"/absent")
+	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", "")
+	for _, scheme := range []string{"hdfs", "webhdfs", "swebhdfs"} {
+		_, err := output.OpenTarget(t.Context(), output.TargetConfig{
+			URL: scheme + "://namenode.invalid/data", Properties: map[string]string{"hadoop.security.authentication": "kerberos"},
+		})
+		if !errors.Is(err, usage.Err) || !strings.Contains(err.Error(), "no Kerberos ticket") {
+			t.Errorf("%s: got %v", scheme, err)
+		}
 	}
 }
 

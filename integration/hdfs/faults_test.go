@@ -142,16 +142,19 @@ func TestNameNodeRestart(t *testing.T) {
 	check(t, err)
 	_, err = w.Write(data[:blockSize/2])
 	check(t, err)
+	overWeb := web(t, dir).FS
 
 	cluster().NameNode.Kill()
 	var meanwhile sync.WaitGroup
-	var started, during error
+	var started, during, duringWeb error
+	meanwhile.Go(func() { duringWeb = write(t, overWeb, dir+"/web", 1000) })
 	meanwhile.Go(func() { started = cluster().NameNode.Start() })
 	meanwhile.Go(func() { during = write(t, fsys, dir+"/during", 1000) })
 	_, err = w.Write(data[blockSize/2:])
 	err = errors.Join(err, w.Close())
 	meanwhile.Wait()
-	check(t, errors.Join(started, during))
+	check(t, errors.Join(started, during, duringWeb))
+	whole(t, fsys, dir+"/web", 1000)
 	whole(t, fsys, dir+"/during", 1000)
 	check(t, err)
 	whole(t, fsys, dir+"/across", size)

@@ -14,6 +14,7 @@ func TestSpaceQuota(t *testing.T) {
 	hadoop(t, "dfsadmin", "-setSpaceQuota", "1536k", dir) // a block and a half
 	fails(t, write(t, fsys, dir+"/large", blockSize+1), syscall.EDQUOT, "space quota", dir, "-setSpaceQuota")
 	fails(t, write(t, fsys, dir+"/small", 1), syscall.EDQUOT, "space quota", "dfs.blocksize")
+	fails(t, write(t, web(t, dir).FS, dir+"/web", 1), syscall.EDQUOT, "space quota", "dfs.blocksize")
 
 	check(t, fsys.RemoveAll(t.Context(), dir+"/large"))
 	check(t, write(t, fsys, dir+"/again", 1))
@@ -31,6 +32,7 @@ func TestNameQuotaBetweenRenames(t *testing.T) {
 	fails(t, fsys.Rename(ctx, dir+"/b", final+"/b"), syscall.EDQUOT, "name quota", final, "-setQuota")
 	fails(t, fsys.MkdirAll(ctx, final+"/d"), syscall.EDQUOT, "name quota")
 	fails(t, write(t, fsys, final+"/c", 1), syscall.EDQUOT, "name quota")
+	fails(t, web(t, dir).FS.Rename(ctx, dir+"/b", final+"/b"), syscall.EDQUOT, "name quota", final)
 
 	check(t, fsys.RemoveAll(ctx, final+"/a"))
 	check(t, fsys.Rename(ctx, dir+"/b", final+"/b"))
@@ -48,6 +50,9 @@ func TestSafeMode(t *testing.T) {
 	fails(t, write(t, fsys, dir+"/new", 10), syscall.EROFS, "safe mode")
 	fails(t, fsys.Rename(t.Context(), dir+"/old", dir+"/new"), syscall.EROFS, "safe mode")
 	whole(t, fsys, dir+"/old", 10)
+
+	fails(t, web(t, dir).CheckWritable(t.Context()), syscall.EROFS, "safe mode", "-safemode leave")
+	whole(t, web(t, dir).FS, dir+"/old", 10)
 }
 
 func TestPermissions(t *testing.T) {

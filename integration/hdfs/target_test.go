@@ -106,8 +106,10 @@ func TestListingLongerThanOneReply(t *testing.T) {
 		})
 	}
 	makers.Wait()
-	if entries, err := fsys.List(t.Context(), dir); err != nil || len(entries) != 1100 {
-		t.Errorf("listed %d entries of 1100: %v", len(entries), err)
+	for _, fsys := range []output.FS{fsys, web(t, dir).FS} {
+		if entries, err := fsys.List(t.Context(), dir); err != nil || len(entries) != 1100 {
+			t.Errorf("%T listed %d entries of 1100: %v", fsys, len(entries), err)
+		}
 	}
 }
 

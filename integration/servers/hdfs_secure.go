@@ -179,9 +179,12 @@ func (c *SecureHDFS) configure(opts HDFSOptions, certs *Certificates) error {
 			"hadoop.http.authentication.signature.secret.file": cookie,
 		},
 		"ssl-server.xml": {
-			"ssl.server.keystore.location": certs.Server.KeyStore,
-			"ssl.server.keystore.type":     "pkcs12",
-			"ssl.server.keystore.password": certs.Password,
+			"ssl.server.keystore.location":   certs.Server.KeyStore,
+			"ssl.server.keystore.type":       "pkcs12",
+			"ssl.server.keystore.password":   certs.Password,
+			"ssl.server.truststore.location": certs.TrustStore,
+			"ssl.server.truststore.type":     "pkcs12",
+			"ssl.server.truststore.password": certs.Password,
 		},
 		"ssl-client.xml": {
 			"ssl.client.truststore.location": certs.TrustStore,

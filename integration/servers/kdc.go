@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -26,7 +27,20 @@ type KDC struct {
 }
 
 // KDC returns the set's Kerberos server.
-func (s *Set) KDC() (*KDC, error) { return lazily(s, "kdc", s.startKDC) }
+func (s *Set) KDC() (*KDC, error) {
+	return lazily(s, "kdc", func() (*KDC, error) { return s.startKDC() })
+}
+
+// SkewedKDC starts another KDC of the same realm, whose clock is an hour fast.
+// It needs faketime.
+func (s *Set) SkewedKDC() (*KDC, error) {
+	// Run under faketime itself, a killed KDC would leave shared memory behind.
+	library, err := run("faketime", "-f", "+0", "printenv", "LD_PRELOAD")
+	if err != nil {
+		return nil, err
+	}
+	return s.startKDC("FAKETIME=+1h", "LD_PRELOAD="+strings.TrimSpace(string(library)))
+}
 
 const krb5Conf = `[libdefaults]
   default_realm = %[1]s
@@ -57,7 +71,7 @@ const kdcConf = `[realms]
   kdc = STDERR
 `
 
-func (s *Set) startKDC() (*KDC, error) {
+func (s *Set) startKDC(serverEnv ...string) (*KDC, error) {
 	path := os.Getenv("PATH") + ":/usr/sbin"
 	if !slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool { return exists(filepath.Join(dir, "krb5kdc")) }) {
 		return nil, fmt.Errorf("krb5kdc: %w; on Debian, install krb5-kdc, krb5-admin-server and krb5-user", exec.ErrNotFound)
@@ -77,7 +91,7 @@ func (s *Set) startKDC() (*KDC, error) {
 	if err := k.run("kdb5_util", "create", "-s", "-P", rand.Text()); err != nil {
 		return nil, err
 	}
-	if k.Process, err = s.newProcess("kdc", h, h.addrs[0], slices.Concat(k.env, []string{"krb5kdc", "-n"})); err != nil {
+	if k.Process, err = s.newProcess("kdc", h, h.addrs[0], slices.Concat(k.env, serverEnv, []string{"krb5kdc", "-n"})); err != nil {
 		return nil, err
 	}
 	k.ready = func() error { return k.logged("commencing operation") }

@@ -15,7 +15,7 @@ import (
 
 // Client holds the settings with which files are written to a cluster.
 type Client struct {
-	User string
+	User string // empty under Kerberos
 	// Replication and BlockSize are zero unless they are configured.
 	Replication         int
 	BlockSize           int64
@@ -26,15 +26,17 @@ type Client struct {
 
 func (c *Conf) client() (Client, error) {
 	cl := Client{Umask: 0o022}
-	var err error
-	cl.User, err = userName()
-	return cl, errors.Join(err,
+	err := errors.Join(
 		read(c, &cl.Replication, "dfs.replication", parseReplication, "a number from 1 to 512"),
 		read(c, &cl.BlockSize, "dfs.blocksize", parseBlockSize, "a multiple of 512 bytes, such as 134217728 or 128m"),
 		read(c, &cl.Umask, "fs.permissions.umask-mode", parseUmask, "a mask such as 022 or u=rwx,g=rx,o="),
 		read(c, &cl.UseDataNodeHostname, "dfs.client.use.datanode.hostname", either("false", "true"), "true or false"),
 		read(c, &cl.Kerberos, "hadoop.security.authentication", either("simple", "kerberos"), "simple or kerberos"),
 	)
+	if err == nil && !cl.Kerberos {
+		cl.User, err = userName()
+	}
+	return cl, err
 }
 
 func userName() (string, error) {

@@ -1,5 +1,6 @@
 // Package hadoopconf reads Hadoop's client configuration, and resolves a
-// target against it as `hadoop fs` would. All of its errors are usage errors.
+// target against it as `hadoop fs` would. Its errors are usage errors, but for
+// that of an expired ticket.
 package hadoopconf
 
 import (
@@ -41,19 +42,31 @@ type property struct {
 }
 
 // Load reads core-site.xml and hdfs-site.xml from HADOOP_CONF_DIR, else from
-// under HADOOP_HOME, else from /etc/hadoop/conf. As in Hadoop, overrides win
-// even over final properties.
+// under HADOOP_HOME, else from /etc/hadoop/conf, and then the configuration of
+// the Oozie action or MapReduce job that this process is part of. As in Hadoop,
+// overrides win even over final properties.
 func Load(overrides map[string]string) (*Conf, error) {
+	job := jobFile()
 	dir, err := findDir()
+	if job != "" && (err != nil || !readable(dir)) {
+		dir, err = "", nil // the NodeManager's own, which a container has no need of
+	}
 	if err != nil {
 		return nil, err
 	}
 	c := &Conf{Dir: dir, props: map[string]property{}}
+	var files []string
 	for _, name := range siteFiles {
 		if file := filepath.Join(dir, name); dir != "" && present(file) {
-			if err := (&parser{conf: c}).file(file); err != nil {
-				return nil, usage.Errorf("Hadoop's configuration: %w", err)
-			}
+			files = append(files, file)
+		}
+	}
+	if job != "" {
+		files = append(files, job)
+	}
+	for _, file := range files {
+		if err := (&parser{conf: c}).file(file); err != nil {
+			return nil, usage.Errorf("Hadoop's configuration: %w", err)
 		}
 	}
 	for key, value := range overrides {
@@ -63,6 +76,26 @@ func Load(overrides map[string]string) (*Conf, error) {
 		}
 	}
 	return c, nil
+}
+
+// jobFile returns the file in which Oozie or MapReduce hands a container its
+// submitter's whole configuration, or "".
+func jobFile() string {
+	if action := os.Getenv("OOZIE_ACTION_CONF_XML"); action != "" {
+		return action
+	}
+	if os.Getenv("CONTAINER_ID") != "" && present("job.xml") {
+		return "job.xml"
+	}
+	return ""
+}
+
+func readable(dir string) bool {
+	f, err := os.Open(filepath.Join(dir, siteFiles[0]))
+	if err == nil {
+		_ = f.Close()
+	}
+	return !os.IsPermission(err)
 }
 
 func findDir() (string, error) {

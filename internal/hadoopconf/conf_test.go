@@ -23,8 +23,9 @@ func configure(t *testing.T, content files) (dir string) {
 	old := systemDir
 	systemDir = filepath.Join(dir, "system")
 	t.Cleanup(func() { systemDir = old })
-	t.Setenv("HADOOP_HOME", "")
-	t.Setenv("HADOOP_CONF_DIR", "")
+	for _, name := range []string{"HADOOP_HOME", "HADOOP_CONF_DIR", "OOZIE_ACTION_CONF_XML", "CONTAINER_ID"} {
+		t.Setenv(name, "")
+	}
 	t.Setenv("HADOOP_USER_NAME", "etl")
 	if content != nil {
 		t.Setenv("HADOOP_CONF_DIR", dir)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -43,6 +44,14 @@ func (e element) field(name string) (value string) {
 		}
 	}
 	return strings.TrimSpace(value)
+}
+
+// isDefault reports whether a job's file only repeats one of Hadoop's defaults,
+// which must not hide a site's setting.
+func (e element) isDefault() bool {
+	return slices.ContainsFunc(e.Children, func(child element) bool {
+		return child.is("source") && slices.Contains([]string{"core-default.xml", "hdfs-default.xml"}, child.Text)
+	})
 }
 
 type parser struct {
@@ -102,7 +111,7 @@ func (p *parser) apply(file string, elements []element) error {
 			err = p.apply(file, e.Children)
 		case e.is("include"):
 			err = p.include(file, e)
-		case e.is("property"):
+		case e.is("property") && !e.isDefault():
 			p.conf.set(e.field("name"), property{e.field("value"), file, strings.EqualFold(e.field("final"), "true")})
 		}
 		if err != nil {

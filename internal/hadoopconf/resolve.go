@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
+
+var schemes = []string{"hdfs", "webhdfs", "swebhdfs", "file"}
 
 // Request is a target as the user gave it.
 type Request struct {
@@ -16,19 +19,23 @@ type Request struct {
 	Remote         string // stands in for fs.defaultFS
 	RequireCluster bool
 	Properties     map[string]string
+	// Principal and Keytab decide whose home a relative path is in.
+	Principal, Keytab string
 }
 
 // Place is a resolved target.
 type Place struct {
-	Scheme    string // "hdfs" or "file"
+	Scheme    string // hdfs, webhdfs, swebhdfs or file
 	Authority string // host:port or a nameservice; empty for the local disk
 	Path      string // absolute and clean
 	Bare      bool   // the target had no scheme
 
 	// These are set for HDFS.
-	NameNodes []string
+	NameNodes []string // their addresses for the scheme
 	Client    Client
 	Conf      *Conf
+
+	principal, keytab string
 }
 
 // URL resolves to the same place, whatever the default file system is.
@@ -52,7 +59,7 @@ func split(url string) (p Place) {
 // unless the target is a file URL.
 func Resolve(r Request) (Place, error) {
 	p := split(r.Target)
-	p.Bare = p.Scheme == ""
+	p.Bare, p.principal, p.keytab = p.Scheme == "", r.Principal, r.Keytab
 	if err := p.check(r); err != nil {
 		return Place{}, err
 	}
@@ -67,6 +74,11 @@ func Resolve(r Request) (Place, error) {
 		if p.Authority, err = conf.defaultCluster(r.Remote); err != nil {
 			return Place{}, err
 		}
+		if via, ok := protocols[p.Scheme]; ok && p.Authority != "" {
+			if p.Authority, _, err = conf.behind(p.Authority, via); err != nil {
+				return Place{}, err
+			}
+		}
 	}
 	switch {
 	case p.Authority != "":
@@ -80,15 +92,15 @@ func Resolve(r Request) (Place, error) {
 }
 
 func (p Place) check(r Request) error {
-	const forms = "use hdfs://host:port/path, file:///path or a plain path"
+	const forms = "use hdfs://host:port/path, webhdfs://, swebhdfs://, file:///path or a plain path"
 	switch {
 	case strings.TrimSpace(r.Target) == "":
 		return usage.Errorf("the target is empty; %s", forms)
 	case strings.Contains(p.Authority, "@"): // not echoed, as it may hold a password
 		return usage.Errorf("the target's URL cannot name a user; set HADOOP_USER_NAME")
-	case !p.Bare && p.Scheme != "hdfs" && p.Scheme != "file": // nor this, which may hold a key
+	case !p.Bare && !slices.Contains(schemes, p.Scheme): // nor this, which may hold a key
 		return usage.Errorf("the target starts with %q, which is not a supported file system; %s%s", p.Scheme, forms,
-			usage.Suggest(p.Scheme, []string{"hdfs", "file"}))
+			usage.Suggest(p.Scheme, schemes))
 	case strings.ContainsAny(r.Target, "\x00\r\n"):
 		return usage.Errorf("target %q has a line end or a NUL in it", r.Target)
 	case !p.Bare && !path.IsAbs(p.Path):
@@ -110,8 +122,8 @@ func (p Place) local() (Place, error) {
 }
 
 func (p Place) onCluster(conf *Conf) (_ Place, err error) {
-	p.Scheme, p.Conf = "hdfs", conf
-	if p.Authority, p.NameNodes, err = conf.nameNodes(p.Authority); err != nil {
+	p.Scheme, p.Conf = cmp.Or(p.Scheme, "hdfs"), conf
+	if p.Authority, p.NameNodes, err = conf.nameNodes(p.Authority, protocols[p.Scheme]); err != nil {
 		return Place{}, err
 	}
 	if p.Client, err = conf.client(); err != nil {
@@ -122,7 +134,11 @@ func (p Place) onCluster(conf *Conf) (_ Place, err error) {
 		if err != nil {
 			return Place{}, err
 		}
-		p.Path = path.Join("/", cmp.Or(homes, "user"), p.Client.User, p.Path)
+		user, err := p.user()
+		if err != nil {
+			return Place{}, err
+		}
+		p.Path = path.Join("/", cmp.Or(homes, "user"), user, p.Path)
 	}
 	if p.Path = path.Clean(p.Path); strings.Contains(p.Path, ":") || !utf8.ValidString(p.Path) {
 		return Place{}, usage.Errorf("%q is not a path that HDFS allows: it must be UTF-8, without a colon", p.Path)

@@ -105,7 +105,9 @@ func TestClientSettings(t *testing.T) {
 		{"dfs.client.use.datanode.hostname", "TRUE", "yes", Client{UseDataNodeHostname: true, Umask: 0o022}},
 		{"hadoop.security.authentication", "Kerberos", "ldap", Client{Kerberos: true, Umask: 0o022}},
 	} {
-		c.want.User = "etl"
+		if !c.want.Kerberos {
+			c.want.User = "etl"
+		}
 		if got, err := client(c.key, c.good); got != c.want || err != nil {
 			t.Errorf("%s=%s: got %+v, %v", c.key, c.good, got, err)
 		}

@@ -1,6 +1,7 @@
 package hdfsfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,9 +73,8 @@ func (f *FS) newClient(ctx context.Context, nameNodes []string) (*client, error)
 	c := &client{}
 	defer context.AfterFunc(ctx, c.hangUp)()
 
-	var err error
 	// DatanodeRecovery stays off: it can close a damaged block without an error.
-	c.Client, err = hdfs.NewClient(hdfs.ClientOptions{
+	opts := hdfs.ClientOptions{
 		Addresses:            nameNodes,
 		User:                 f.cfg.User,
 		UseDatanodeHostname:  f.cfg.UseDataNodeHostname,
@@ -82,12 +82,15 @@ func (f *FS) newClient(ctx context.Context, nameNodes []string) (*client, error)
 		NamenodeReadTimeout:  rpcTimeout,
 		NamenodeWriteTimeout: rpcTimeout,
 		DatanodeDialFunc:     f.pipelines.dial,
-	})
-	if err != nil {
-		if c.dialErr != nil {
-			return nil, c.dialErr
+	}
+	if f.cfg.Kerberos != nil {
+		if err := f.secure(ctx, &opts); err != nil {
+			return nil, err
 		}
-		return nil, err
+	}
+	var err error
+	if c.Client, err = hdfs.NewClient(opts); err != nil {
+		return nil, cmp.Or(f.cfg.Kerberos.refusal(err), c.dialErr, err)
 	}
 	// Besides finding the active NameNode, this fills a cache that the first
 	// writers would otherwise race for.

@@ -45,19 +45,24 @@ func (ps *pipelines) close(p *pipeline) {
 	}
 }
 
-// blame names the DataNode behind a failure of the pipeline.
+// blame reports a failure of the pipeline. The library cannot leave a DataNode
+// out, and the NameNode takes ten minutes to.
 func (p *pipeline) blame(err error) error {
+	return fmt.Errorf("%w: %w; if the node stays down, a webhdfs:// target goes round it", ErrPipeline, p.culprit(err))
+}
+
+func (p *pipeline) culprit(err error) error {
 	if own, ok := errors.AsType[*dataNodeError](err); ok {
-		return fmt.Errorf("%w: %w", ErrPipeline, own)
+		return own
 	}
 	c := p.conn.Load()
 	if c == nil {
-		return fmt.Errorf("%w: %w", ErrPipeline, err)
+		return err
 	}
 	if bad := c.firstBadLink(); bad != "" {
-		return fmt.Errorf("%w: DataNode %s did not take the block from DataNode %s", ErrPipeline, bad, c.addr)
+		return fmt.Errorf("DataNode %s did not take the block from DataNode %s", bad, c.addr)
 	}
-	return fmt.Errorf("%w: in the pipeline that starts at DataNode %s: %w", ErrPipeline, c.addr, err)
+	return fmt.Errorf("in the pipeline that starts at DataNode %s: %w", c.addr, err)
 }
 
 func (ps *pipelines) dial(ctx context.Context, network, addr string) (net.Conn, error) {
@@ -126,7 +131,7 @@ func (c *dataNodeConn) label(err error) error {
 func (c *dataNodeConn) firstBadLink() string {
 	reply, _ := protowire.ConsumeBytes(c.greeting)
 	_, _, status := protowire.ConsumeField(reply)
-	if status < 0 {
+	if status < 0 || reply[status-1] == 0 { // success, or the start of SASL
 		return ""
 	}
 	field, kind, n := protowire.ConsumeTag(reply[status:])

@@ -8,15 +8,16 @@ import (
 	"io/fs"
 	"net"
 	"strings"
-	"syscall"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hdfserr"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 )
 
-// ErrPipeline matches the errors after which a file is lost but the cluster
-// may be well: a DataNode failed, or the NameNode's reply was lost at a step
-// that cannot be repeated. Writing the file again under a new name may work.
-var ErrPipeline = errors.New("the write to HDFS broke off")
+// ErrPipeline matches the errors after which writing the file again, under a
+// new name, may work.
+var ErrPipeline = hdfserr.ErrPipeline
 
 var (
 	errSilent     = fmt.Errorf("no answer within %v", connectTimeout)
@@ -34,18 +35,20 @@ func transient(err error) bool {
 	if err == nil || errors.As(err, new(final)) || errors.Is(err, hdfs.ErrWritePipelineFailed) {
 		return false
 	}
-	switch class, message := exception(err); class {
-	case "":
-		return disconnected(err) || errors.Is(err, errIncomplete) || errors.Is(err, errReplaced)
-	case "SafeModeException", "RetriableException":
-		return !strings.Contains(message, "turned on manually") && !strings.Contains(message, "Resources are low")
-	case "ObserverRetryOnActiveException", "NotReplicatedYetException":
-		return true
-	default:
-		// No DataNode was free for a block. They take some seconds to find a
-		// NameNode that has restarted, and one more to report their space.
-		return strings.Contains(message, "datanode(s) running")
+	if e, ok := exception(err); ok {
+		return e.Transient()
 	}
+	if strings.Contains(err.Error(), kerberos.ErrExpired.Error()) { // the library keeps only the text
+		return false
+	}
+	return disconnected(err) || errors.Is(err, errIncomplete) || errors.Is(err, errReplaced) || errors.Is(err, kerberos.ErrNoKDC)
+}
+
+func awaited(err error) error {
+	if !transient(err) {
+		return nil
+	}
+	return translate(err)
 }
 
 // disconnected reports whether a call ended without a NameNode's answer. The
@@ -58,16 +61,13 @@ func disconnected(err error) bool {
 // unsent reports whether a call failed before an active NameNode could get it.
 func unsent(err error) bool { return strings.Contains(bare(err).Error(), "no available namenodes") }
 
-// exception returns the short class name and the message, without its stack
-// trace, of the Java exception in err.
-func exception(err error) (class, message string) {
+// exception returns the Java exception in err.
+func exception(err error) (hdfserr.Exception, bool) {
 	var remote hdfs.Error
 	if !errors.As(err, &remote) {
-		return "", ""
+		return hdfserr.Exception{}, false
 	}
-	class = remote.Exception()
-	message, _, _ = strings.Cut(remote.Message(), "\n\tat ")
-	return class[strings.LastIndexByte(class, '.')+1:], strings.Join(strings.Fields(message), " ")
+	return hdfserr.NewException(remote.Exception(), remote.Message()), true
 }
 
 // bare takes the library's label off an error, which often names the wrong step.
@@ -78,38 +78,12 @@ func bare(err error) error {
 	return err
 }
 
-// described is an error in the NameNode's words.
-type described struct {
-	text string
-	kind error // may be nil
-}
-
-func (e described) Error() string { return e.text }
-func (e described) Unwrap() error { return e.kind }
-
 // translate gives an exception its message, which the library leaves out.
 func translate(err error) error {
-	class, message := exception(err)
-	switch {
-	case class == "":
-		return bare(err)
-	case class == "FileNotFoundException":
-		return fs.ErrNotExist
-	case class == "AccessControlException":
-		return described{message, fs.ErrPermission}
-	case class == "ParentNotDirectoryException":
-		return described{message, syscall.ENOTDIR}
-	case class == "NSQuotaExceededException":
-		return described{"HDFS name quota: " + message + "; raise it with hdfs dfsadmin -setQuota, or delete files", syscall.EDQUOT}
-	case strings.Contains(class, "Quota"):
-		return described{"HDFS space quota: " + message + "; a file being written counts as a whole block for each replica, " +
-			"so raise it with hdfs dfsadmin -setSpaceQuota, or lower -D dfs.blocksize", syscall.EDQUOT}
-	case strings.Contains(message, "is in safe mode"):
-		return described{"HDFS is in safe mode: " + message, syscall.EROFS}
-	case strings.Contains(message, "destination directory is not empty"):
-		return syscall.ENOTEMPTY
+	if e, ok := exception(err); ok {
+		return e.Err()
 	}
-	return described{class + ": " + message, nil}
+	return bare(err)
 }
 
 // fail labels an error, which may be nil. The library drops the NameNode's

@@ -62,6 +62,29 @@ func TestAdvice(t *testing.T) {
 	}
 }
 
+func TestSASLChallengeIsNotABadLink(t *testing.T) {
+	greeting := protowire.AppendBytes(nil, protowire.AppendString([]byte("\x08\x00\x12"), `realm="0",nonce="x"`))
+	if got := (&dataNodeConn{greeting: greeting}).firstBadLink(); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzSASLResponse(f *testing.F) {
+	f.Add([]byte("header"), []byte("token"))
+	f.Fuzz(func(t *testing.T, header, token []byte) {
+		c := &saslConn{header: header}
+		if h, got := saslResponse(c.packet(responseState, token)); string(h) != string(header) || string(got) != string(token) {
+			t.Errorf("got %q and %q", h, got)
+		}
+		if _, got := saslResponse(c.packet(wrapState, token)); got != nil {
+			t.Errorf("found %q in another kind of packet", got)
+		}
+		if _, got := saslResponse(token); !strings.Contains(string(token), string(got)) {
+			t.Errorf("found %q in %q", got, token)
+		}
+	})
+}
+
 func FuzzFirstBadLink(f *testing.F) {
 	f.Add("10.0.0.3:9866", []byte("\x02\x08\x00"))
 	f.Fuzz(func(t *testing.T, addr string, noise []byte) {

@@ -15,6 +15,9 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hdfserr"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 )
 
 // Config says how to reach a cluster and how to write to it.
@@ -22,6 +25,8 @@ type Config struct {
 	// NameNodes holds host:port of the NameNode, or of each one under HA.
 	NameNodes []string
 	User      string
+	// Kerberos is nil for a cluster that takes User's word.
+	Kerberos *Kerberos
 	// Replication and BlockSize are the NameNode's defaults when zero.
 	Replication         int
 	BlockSize           int64
@@ -38,7 +43,9 @@ type Config struct {
 // and one to a DataNode for each open file.
 type FS struct {
 	cfg       Config
-	name      string // of the NameNodes, for messages
+	name      string                      // of the NameNodes, for messages
+	services  map[string]kerberos.Service // by NameNode
+	patience  hdfserr.Patience
 	pool      pool
 	pipelines pipelines
 	stop      context.CancelFunc
@@ -52,8 +59,15 @@ func Open(ctx context.Context, cfg Config) (*FS, error) {
 	cfg.RetryFor = cmp.Or(cfg.RetryFor, time.Minute)
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	f := &FS{cfg: cfg, name: strings.Join(cfg.NameNodes, " or ")}
+	if k := cfg.Kerberos; k != nil {
+		var err error
+		if f.services, err = k.Login.Services(ctx, k.NameNode, cfg.NameNodes); err != nil {
+			return nil, err
+		}
+	}
 	f.pool.connect = f.connect
 	f.pool.ctx, f.stop = context.WithCancel(context.WithoutCancel(ctx))
+	f.patience = hdfserr.Patience{NameNode: f.name, Limit: cfg.RetryFor, Closed: f.pool.ctx.Done(), Log: cfg.Log, Cause: awaited}
 
 	if err := f.reach(ctx); err != nil {
 		_ = f.Close()
@@ -104,7 +118,8 @@ func advice(nameNodes []string, err error) string {
 	case strings.Contains(text, "no such host"):
 		return "; if that is a nameservice, set HADOOP_CONF_DIR to the cluster's configuration"
 	case strings.Contains(text, "EOF"), strings.Contains(text, "unexpected sequence number"):
-		return "; check that this is its RPC port (usually 8020 or 9000), and whether the cluster requires Kerberos"
+		return "; check that this is its RPC port (usually 8020 or 9000), and if the cluster requires Kerberos, " +
+			"set HADOOP_CONF_DIR to its configuration"
 	}
 	return ""
 }

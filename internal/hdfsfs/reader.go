@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 const readAhead = 256 << 10
@@ -37,6 +39,8 @@ func locate(c *client, name string) (*hdfs.FileReader, error) {
 		return nil, err
 	case file.Stat().IsDir():
 		return nil, syscall.EISDIR
+	case file.Stat().Sys().(*hdfs.FileStatus).GetEcPolicy() != nil:
+		return nil, usage.Errorf("it uses erasure coding, which cannot be read over hdfs://; name the target as webhdfs:// or swebhdfs://")
 	case file.Stat().Size() == 0:
 		return file, nil
 	}

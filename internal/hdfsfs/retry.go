@@ -1,12 +1,6 @@
 package hdfsfs
 
-import (
-	"context"
-	"fmt"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
-)
+import "context"
 
 // await runs fn, which cannot be interrupted, and returns early if ctx ends.
 // Then fn runs on until its own deadline, and must own all that it touches.
@@ -31,36 +25,7 @@ func await[T any](ctx context.Context, fn func() (T, error)) (T, error) {
 
 // retry repeats fn while it fails in a way that passes by itself.
 func (f *FS) retry(ctx context.Context, fn func() error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	err := fn()
-	if !transient(err) {
-		return err
-	}
-	// A file is usually ready to close within a millisecond or two.
-	pauses := backoff.ExponentialBackOff{
-		InitialInterval: time.Millisecond, RandomizationFactor: 0.2, Multiplier: 1.5, MaxInterval: time.Second,
-	}
-	start, warned := time.Now(), false
-	for ; transient(err); err = fn() {
-		waited := time.Since(start)
-		if waited > f.cfg.RetryFor {
-			return fmt.Errorf("gave up on NameNode %s after %v: %w", f.name, f.cfg.RetryFor, translate(err))
-		}
-		if waited > time.Second && !warned {
-			f.cfg.Log.Warn("waiting for HDFS", "namenode", f.name, "cause", translate(err))
-			warned = true
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w while waiting for NameNode %s: %w", ctx.Err(), f.name, translate(err))
-		case <-f.pool.ctx.Done():
-			return err
-		case <-time.After(pauses.NextBackOff()):
-		}
-	}
-	return err
+	return f.patience.Retry(ctx, fn)
 }
 
 // call runs fn on some client until it has an answer. After a lost reply fn

@@ -27,8 +27,8 @@ func (f *FS) CheckWritable(ctx context.Context, root, staging string) error {
 		return usage.Errorf("%s is a file, where a directory is needed", dir)
 	}
 	if policy := fi.Sys().(*hdfs.FileStatus).GetEcPolicy(); policy != nil {
-		return usage.Errorf("%s uses erasure coding (%s), which cannot be written over hdfs://; choose another "+
-			"directory, or create %s and run: hdfs ec -setPolicy -replicate -path %[3]s", dir, policy.GetName(), staging)
+		return usage.Errorf("%s uses erasure coding (%s), which cannot be written over hdfs://; name the target "+
+			"as webhdfs:// or swebhdfs://, or create %s and run: hdfs ec -setPolicy -replicate -path %[3]s", dir, policy.GetName(), staging)
 	}
 	if err := f.probe(ctx, dir); err != nil || dir != staging {
 		return err
@@ -79,6 +79,9 @@ func (f *FS) explainDenial(ctx context.Context, names []string) error {
 		info := fi.(*hdfs.FileInfo)
 		owners = append(owners, fmt.Sprintf("; %s is %v %s:%s", dir, info.Mode(), info.Owner(), info.OwnerGroup()))
 	}
-	return fmt.Errorf("%w for HDFS user %q%s; grant access, or name another user in HADOOP_USER_NAME",
-		fs.ErrPermission, f.cfg.User, strings.Join(slices.Compact(owners), ""))
+	other := "name another user in HADOOP_USER_NAME"
+	if f.cfg.Kerberos != nil {
+		other = "log in as another principal"
+	}
+	return fmt.Errorf("%w for HDFS user %q%s; grant access, or %s", fs.ErrPermission, f.cfg.User, strings.Join(slices.Compact(owners), ""), other)
 }

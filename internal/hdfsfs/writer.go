@@ -197,7 +197,7 @@ func (w *writer) complete() error {
 
 func recoverLease(c *client, name string) error {
 	closed, err := c.RecoverLease(name)
-	if class, _ := exception(err); class == "AlreadyBeingCreatedException" || err == nil && !closed {
+	if e, _ := exception(err); e.Class == "AlreadyBeingCreatedException" || err == nil && !closed {
 		return errIncomplete
 	}
 	return err

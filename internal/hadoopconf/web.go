@@ -1,0 +1,106 @@
+package hadoopconf
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strings"
+)
+
+// A protocol is one of the ways to a NameNode.
+type protocol struct{ key, port string }
+
+var protocols = map[string]protocol{
+	"hdfs":     {"dfs.namenode.rpc-address", "8020"},
+	"webhdfs":  {"dfs.namenode.http-address", "9870"},
+	"swebhdfs": {"dfs.namenode.https-address", "9871"},
+}
+
+// Web returns the same place as WebHDFS reaches it: with TLS, if the cluster
+// offers that.
+func (p Place) Web() (Place, error) {
+	if p.Scheme != "hdfs" {
+		return p, nil
+	}
+	p.Scheme = "webhdfs"
+	err := read(p.Conf, &p.Scheme, "dfs.http.policy", func(policy string) (string, bool) {
+		scheme := map[string]string{"http_only": "webhdfs", "https_only": "swebhdfs", "http_and_https": "swebhdfs"}[policy]
+		return scheme, scheme != ""
+	}, "HTTP_ONLY, HTTPS_ONLY or HTTP_AND_HTTPS")
+	if err == nil {
+		p.Authority, p.NameNodes, err = p.Conf.behind(p.Authority, protocols[p.Scheme])
+	}
+	return p, err
+}
+
+// behind is nameNodes in any protocol, for a cluster that is named as in hdfs://.
+func (c *Conf) behind(cluster string, via protocol) (string, []string, error) {
+	rpc := protocols["hdfs"]
+	authority, addrs, err := c.nameNodes(cluster, rpc)
+	if err != nil || via == rpc {
+		return authority, addrs, err
+	}
+	if authority != addrs[0] { // a nameservice
+		return c.nameNodes(authority, via)
+	}
+	addr, err := c.webAddress(via.key, authority, via)
+	if err == nil && !c.describes(authority) { // the configured host is another cluster's
+		addr = net.JoinHostPort(hostOf(authority), portOf(addr))
+	}
+	return addr, []string{addr}, err
+}
+
+// describes reports whether the settings without a nameservice are this NameNode's.
+func (c *Conf) describes(addr string) bool {
+	rpc := protocols["hdfs"]
+	configured, _ := c.Get(rpc.key) // what cannot be read names no NameNode
+	if configured == "" {
+		configured, _ = c.defaultCluster("")
+	}
+	configured, _ = rpc.address(configured)
+	return configured == "" || strings.EqualFold(configured, addr)
+}
+
+// webAddress reads a web server's address. One that listens on every interface,
+// as by default, is on the host of the NameNode's RPC address.
+func (c *Conf) webAddress(key, rpcAddr string, via protocol) (string, error) {
+	addr := "0.0.0.0:" + via.port
+	err := read(c, &addr, key, via.address, "host:port")
+	if net.ParseIP(hostOf(addr)).IsUnspecified() {
+		addr = net.JoinHostPort(hostOf(rpcAddr), portOf(addr))
+	}
+	return addr, err
+}
+
+func hostOf(addr string) string {
+	host, _, _ := net.SplitHostPort(addr)
+	return host
+}
+
+func portOf(addr string) string {
+	_, port, _ := net.SplitHostPort(addr)
+	return port
+}
+
+// names returns the nameservice and the addresses, in all protocols, of the
+// cluster that the place is on. A token goes only to a cluster that it names.
+func (p Place) names() []string {
+	names := append([]string{p.Authority}, p.NameNodes...)
+	home, _ := p.Conf.defaultCluster("") // what cannot be read adds no names
+	clusters := append(list(p.Conf.props["dfs.nameservices"].value), cmp.Or(home, p.Conf.props[protocols["hdfs"].key].value))
+	if p.Scheme == "hdfs" {
+		clusters = append(clusters, p.Authority)
+	}
+	for _, cluster := range clusters {
+		var its []string
+		for _, via := range protocols {
+			if authority, addrs, err := p.Conf.behind(cluster, via); err == nil {
+				its = append(append(its, authority), addrs...)
+			}
+		}
+		if slices.Contains(its, p.Authority) {
+			names = append(names, its...)
+		}
+	}
+	return names
+}

@@ -1,0 +1,75 @@
+// Package hdfserr is what both ways to HDFS, native and WebHDFS, make of its
+// failures: what each means, and which are worth waiting out.
+package hdfserr
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+	"syscall"
+)
+
+// ErrPipeline matches the errors after which a file is lost but the cluster
+// may be well: a DataNode failed, or a reply was lost at a step that cannot be
+// repeated. Writing the file again under a new name may work.
+var ErrPipeline = errors.New("the write to HDFS broke off")
+
+// An Exception is a Java exception from a server.
+type Exception struct {
+	Class   string // without its package
+	Message string // on one line, without the stack trace
+}
+
+// NewException takes a class and a message as a server sent them.
+func NewException(class, message string) Exception {
+	message, _, _ = strings.Cut(message, "\n\tat ")
+	return Exception{class[strings.LastIndexAny(class, ".$")+1:], strings.Join(strings.Fields(message), " ")}
+}
+
+// Transient reports whether it passes by itself, as in a restart or failover.
+func (e Exception) Transient() bool {
+	switch e.Class {
+	case "SafeModeException", "RetriableException":
+		return !e.says("turned on manually") && !e.says("Resources are low")
+	case "ObserverRetryOnActiveException", "NotReplicatedYetException":
+		return true
+	}
+	// No DataNode was free for a block. They take some seconds to find a
+	// NameNode that has restarted, and one more to report their space.
+	return e.says("datanode(s) running") || e.says("Failed to find datanode")
+}
+
+func (e Exception) says(text string) bool { return strings.Contains(e.Message, text) }
+
+// described is an error in the server's words.
+type described struct {
+	text string
+	kind error // may be nil
+}
+
+func (e described) Error() string { return e.text }
+func (e described) Unwrap() error { return e.kind }
+
+// Err returns the exception as an error that matches those of a local disk.
+func (e Exception) Err() error {
+	switch {
+	case e.Class == "FileNotFoundException":
+		return fs.ErrNotExist
+	case e.Class == "FileAlreadyExistsException":
+		return described{e.Message, fs.ErrExist}
+	case e.Class == "ParentNotDirectoryException", e.Class == "AccessControlException" && e.says("is not a directory"):
+		return described{e.Message, syscall.ENOTDIR}
+	case e.Class == "AccessControlException":
+		return described{e.Message, fs.ErrPermission}
+	case e.Class == "NSQuotaExceededException":
+		return described{"HDFS name quota: " + e.Message + "; raise it with hdfs dfsadmin -setQuota, or delete files", syscall.EDQUOT}
+	case strings.Contains(e.Class, "Quota"):
+		return described{"HDFS space quota: " + e.Message + "; a file being written counts as a whole block for each replica, " +
+			"so raise it with hdfs dfsadmin -setSpaceQuota, or lower -D dfs.blocksize", syscall.EDQUOT}
+	case e.says("is in safe mode"):
+		return described{"HDFS is in safe mode: " + e.Message, syscall.EROFS}
+	case e.says("destination directory is not empty"):
+		return syscall.ENOTEMPTY
+	}
+	return described{e.Class + ": " + e.Message, nil}
+}

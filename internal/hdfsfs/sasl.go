@@ -1,0 +1,138 @@
+package hdfsfs
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"net"
+	"slices"
+
+	"github.com/jcmturner/gokrb5/v8/crypto"
+	"github.com/jcmturner/gokrb5/v8/gssapi"
+	"github.com/jcmturner/gokrb5/v8/iana/keyusage"
+	"github.com/jcmturner/gokrb5/v8/types"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// levels are Hadoop's names for SASL's security layers. Each one's index is its
+// bit in the mask of those that a server offers (RFC 4752).
+var levels = []string{"authentication", "integrity", "privacy"}
+
+const authentication, integrity = 0, 1
+
+// The fields and states of RpcSaslProto, in Hadoop's RpcHeader.proto.
+const (
+	stateField, tokenField   = 2, 3
+	responseState, wrapState = 4, 5
+)
+
+// saslConn protects calls to a NameNode. The library checks and decrypts the
+// replies, but sends its requests in the clear at every level. It also accepts
+// all the levels on offer, and then assumes that the server took the strongest.
+//
+// The library writes each packet in one piece, and one at a time.
+type saslConn struct {
+	net.Conn
+	key     types.EncryptionKey
+	atLeast int
+
+	header []byte // of SASL's packets; set by the handshake's last
+	level  int
+	sent   uint64
+}
+
+const weakLevel = "hadoop.rpc.protection asks for"
+
+func (c *saslConn) Write(p []byte) (int, error) {
+	packet, err := p, error(nil)
+	switch {
+	case c.header == nil:
+		packet, err = c.negotiate(p)
+	case c.level != authentication:
+		packet, err = c.wrap(p)
+	}
+	if err == nil {
+		_, err = c.Conn.Write(packet)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// negotiate passes the handshake on, but narrows its answer to one level.
+func (c *saslConn) negotiate(packet []byte) ([]byte, error) {
+	header, token := saslResponse(packet)
+	if token == nil {
+		return packet, nil
+	}
+	var offer gssapi.WrapToken
+	if offer.Unmarshal(token, false) != nil || len(offer.Payload) != 4 || offer.Payload[0]&7 == 0 {
+		return nil, errors.New("the NameNode offers no known level of protection")
+	}
+	if ok, _ := offer.Verify(c.key, keyusage.GSSAPI_INITIATOR_SEAL); !ok {
+		return nil, errors.New("the ticket was replaced during the handshake")
+	}
+	if c.level = bits.Len8(offer.Payload[0]&7) - 1; c.level < c.atLeast {
+		return nil, fmt.Errorf("%s %s, but the NameNode offers only %s", weakLevel, levels[c.atLeast], levels[c.level])
+	}
+	token, err := c.sign(append([]byte{1 << c.level}, offer.Payload[1:]...))
+	c.header = slices.Clone(header)
+	return c.packet(responseState, token), err
+}
+
+// saslResponse takes apart the handshake's last packet, and no other.
+func saslResponse(packet []byte) (header, token []byte) {
+	header, n := protowire.ConsumeBytes(packet[min(4, len(packet)):])
+	if n < 0 {
+		return nil, nil
+	}
+	body, _ := protowire.ConsumeBytes(packet[4+n:])
+	prefix := saslPrefix(responseState)
+	if len(body) < len(prefix) || !slices.Equal(body[:len(prefix)], prefix) {
+		return nil, nil
+	}
+	token, _ = protowire.ConsumeBytes(body[len(prefix):])
+	return header, token
+}
+
+// saslPrefix is an RpcSaslProto up to its token's length.
+func saslPrefix(state uint64) []byte {
+	b := protowire.AppendVarint(protowire.AppendTag(nil, stateField, protowire.VarintType), state)
+	return protowire.AppendTag(b, tokenField, protowire.BytesType)
+}
+
+func (c *saslConn) packet(state uint64, token []byte) []byte {
+	p := protowire.AppendBytes(make([]byte, 4), c.header)
+	p = protowire.AppendBytes(p, protowire.AppendBytes(saslPrefix(state), token))
+	binary.BigEndian.PutUint32(p, uint32(len(p)-4))
+	return p
+}
+
+func (c *saslConn) wrap(packet []byte) ([]byte, error) {
+	protect := c.seal
+	if c.level == integrity {
+		protect = c.sign
+	}
+	c.sent++
+	token, err := protect(packet)
+	return c.packet(wrapState, token), err
+}
+
+// sign and seal make the two kinds of wrap token in RFC 4121, section 4.2.
+func (c *saslConn) sign(data []byte) ([]byte, error) {
+	token := gssapi.WrapToken{SndSeqNum: c.sent, Payload: data}
+	if err := token.SetCheckSum(c.key, keyusage.GSSAPI_INITIATOR_SEAL); err != nil {
+		return nil, err
+	}
+	token.EC = uint16(len(token.CheckSum))
+	return token.Marshal()
+}
+
+func (c *saslConn) seal(data []byte) ([]byte, error) {
+	const sealed = 0x02
+	header := binary.BigEndian.AppendUint64([]byte{0x05, 0x04, sealed, 0xff, 0, 0, 0, 0}, c.sent)
+	encrypted, err := crypto.GetEncryptedData(slices.Concat(data, header), c.key, keyusage.GSSAPI_INITIATOR_SEAL, 0)
+	return append(header, encrypted.Cipher...), err
+}

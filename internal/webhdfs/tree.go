@@ -1,0 +1,151 @@
+package webhdfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// fileStatus is WebHDFS's FileStatus.
+type fileStatus struct {
+	PathSuffix, Type, Permission     string
+	FileID, Length, ModificationTime int64
+}
+
+func (s *fileStatus) Name() string       { return s.PathSuffix }
+func (s *fileStatus) Size() int64        { return s.Length }
+func (s *fileStatus) IsDir() bool        { return s.Type == "DIRECTORY" }
+func (s *fileStatus) ModTime() time.Time { return time.UnixMilli(s.ModificationTime) }
+func (*fileStatus) Sys() any             { return nil }
+
+func (s *fileStatus) Mode() fs.FileMode {
+	bits, _ := strconv.ParseUint(s.Permission, 8, 32) // nothing depends on them
+	if s.IsDir() {
+		return fs.FileMode(bits).Perm() | fs.ModeDir
+	}
+	return fs.FileMode(bits).Perm()
+}
+
+// status is one attempt at Stat.
+func (f *FS) status(ctx context.Context, name string) (*fileStatus, error) {
+	r, err := get[struct{ FileStatus *fileStatus }](ctx, f, call{method: http.MethodGet, op: "GETFILESTATUS", path: name})
+	if err != nil {
+		return nil, err
+	}
+	if r.FileStatus == nil {
+		return nil, errNotWebHDFS
+	}
+	r.FileStatus.PathSuffix = path.Base(name)
+	return r.FileStatus, nil
+}
+
+// retry repeats fn while it fails in a way that passes by itself. After a lost
+// reply, the first attempt may have taken effect.
+func retry[T any](ctx context.Context, f *FS, fn func() (T, error)) (value T, err error) {
+	err = f.patience.Retry(ctx, func() error {
+		value, err = fn()
+		return err
+	})
+	return value, err
+}
+
+// Stat describes a file or directory.
+func (f *FS) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
+	s, err := retry(ctx, f, func() (*fileStatus, error) { return f.status(ctx, name) })
+	if err != nil {
+		return nil, fail("stat", name, err)
+	}
+	return s, nil
+}
+
+type listing struct {
+	DirectoryListing *struct {
+		PartialListing struct {
+			FileStatuses struct{ FileStatus []fileStatus }
+		}
+		RemainingEntries int
+	}
+}
+
+// List returns a directory's entries, sorted by name. The NameNode gives them
+// a thousand at a time, so a longer listing is not a snapshot.
+func (f *FS) List(ctx context.Context, dir string) (entries []fs.FileInfo, err error) {
+	c := call{method: http.MethodGet, op: "LISTSTATUS_BATCH", path: dir}
+	for {
+		r, err := retry(ctx, f, func() (listing, error) { return get[listing](ctx, f, c) })
+		if err == nil && r.DirectoryListing == nil {
+			err = errNotWebHDFS
+		}
+		if err != nil {
+			return nil, fail("list", dir, err)
+		}
+		page, last := r.DirectoryListing.PartialListing.FileStatuses.FileStatus, ""
+		for i := range page {
+			if last = page[i].PathSuffix; last == "" { // a file lists as itself
+				return nil, fail("list", dir, syscall.ENOTDIR)
+			}
+			entries = append(entries, &page[i])
+		}
+		if r.DirectoryListing.RemainingEntries == 0 {
+			break
+		}
+		if last == "" || last == c.params.Get("startAfter") {
+			return nil, fail("list", dir, errors.New("the NameNode's pages do not advance"))
+		}
+		c.params = url.Values{"startAfter": {last}}
+	}
+	// The NameNode compares signed bytes, which puts other letters before ASCII.
+	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, nil
+}
+
+// change makes a call that is answered with a boolean.
+func (f *FS) change(ctx context.Context, c call) (bool, error) {
+	return retry(ctx, f, func() (bool, error) {
+		r, err := get[struct{ Boolean bool }](ctx, f, c)
+		return r.Boolean, err
+	})
+}
+
+func (f *FS) permission(mode fs.FileMode) []string {
+	return []string{fmt.Sprintf("%o", uint32(mode&^f.cfg.Umask))}
+}
+
+// MkdirAll makes a directory and its parents, unless they exist.
+func (f *FS) MkdirAll(ctx context.Context, dir string) error {
+	made, err := f.change(ctx, call{method: http.MethodPut, op: "MKDIRS", path: dir, params: url.Values{"permission": f.permission(0o777)}})
+	if err == nil && !made {
+		err = errors.New("the NameNode did not make it, and gave no reason")
+	}
+	return fail("mkdir", dir, err)
+}
+
+// Rename moves a file or directory atomically. If a reply is lost, the retry
+// of a rename that had worked is fs.ErrNotExist.
+func (f *FS) Rename(ctx context.Context, from, to string) error {
+	// Without an option, a rename onto a directory would move into it.
+	c := call{method: http.MethodPut, op: "RENAME", path: from, params: url.Values{"destination": {to}, "renameoptions": {"OVERWRITE"}}}
+	r, err := retry(ctx, f, func() (reply, error) { return f.ask(ctx, c) })
+	if err == nil && (len(r.body) > 0 || r.location != "") {
+		err = errNotWebHDFS
+	}
+	return fail("rename", from, err)
+}
+
+// RemoveAll deletes a file or a tree, bypassing the trash.
+func (f *FS) RemoveAll(ctx context.Context, name string) error {
+	_, err := f.change(ctx, call{method: http.MethodDelete, op: "DELETE", path: name, params: url.Values{"recursive": {"true"}}})
+	return fail("remove", name, err)
+}
+
+// SyncDir has nothing to do: the NameNode syncs its journal before it replies.
+func (*FS) SyncDir(ctx context.Context, _ string) error { return ctx.Err() }

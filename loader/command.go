@@ -2,6 +2,7 @@ package loader
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,11 @@ func (s *session) command(verb, topic string, partition int32, flags ...string) 
 	}
 	add("-z", s.cfg.ZooKeeper)
 	add("-b", strings.Join(s.cfg.Brokers, ","))
+	add("--kafka-config", fromAnywhere(s.cfg.KafkaConfig))
+	add("--zk-auth-file", fromAnywhere(s.cfg.ZooKeeperAuthFile))
+	add("--zk-tls-config", fromAnywhere(s.cfg.ZooKeeperTLSConfig))
+	add("--principal", s.cfg.Target.Principal)
+	add("--keytab", fromAnywhere(s.cfg.Target.Keytab))
 	for _, key := range slices.Sorted(maps.Keys(s.cfg.Target.Properties)) {
 		if !secretKey.MatchString(key) {
 			add("-D", key+"="+s.cfg.Target.Properties[key])
@@ -38,6 +44,14 @@ func (s *session) command(verb, topic string, partition int32, flags ...string) 
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// fromAnywhere makes a file's name absolute: whoever is paged is not in cron's directory.
+func fromAnywhere(file string) string {
+	if abs, err := filepath.Abs(file); err == nil && file != "" {
+		return abs
+	}
+	return file
 }
 
 var (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -47,8 +48,16 @@ type Config struct {
 	// Brokers, names the brokers. With Brokers alone, the target keeps the progress.
 	ZooKeeper string
 	Brokers   []string
-	Group     string
-	Target    output.TargetConfig
+	// KafkaConfig is a client.properties, as Kafka's tools take it, for TLS and SASL.
+	// With neither ZooKeeper nor Brokers, its bootstrap.servers are the Brokers. For
+	// GSSAPI, Target's Principal and Keytab serve if it names no credentials.
+	KafkaConfig string
+	// ZooKeeperAuthFile holds user:password. ZooKeeperTLSConfig is a file of
+	// zookeeper.ssl.* settings, as Kafka's tools take it.
+	ZooKeeperAuthFile, ZooKeeperTLSConfig string
+
+	Group  string
+	Target output.TargetConfig
 	// MovingTarget lets the group go on in another target than its last.
 	MovingTarget bool
 
@@ -131,6 +140,13 @@ type RegistryConfig struct {
 // resolve returns c with its defaults filled in, or the first mistake in it.
 func (c Config) resolve() (Config, error) {
 	c.Topics, c.Brokers, c.TimeFields = tidy(c.Topics), tidy(c.Brokers), tidy(c.TimeFields)
+	if len(c.Brokers) == 0 && c.ZooKeeper == "" {
+		listed, err := kafkaconf.Brokers(c.KafkaConfig)
+		if err != nil {
+			return c, err
+		}
+		c.Brokers = tidy(strings.Split(listed, ","))
+	}
 	if len(c.Brokers) == 0 {
 		c.ZooKeeper = cmp.Or(c.ZooKeeper, DefaultZooKeeper)
 	}

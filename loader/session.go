@@ -89,7 +89,9 @@ func open(ctx context.Context, cfg Config, needKafka bool) (*session, error) {
 	})
 	g.Go(func() error {
 		if cfg.ZooKeeper != "" {
-			s.store, storeErr = offsets.OpenZooKeeper(ctx, offsets.ZooKeeperConfig{Connect: cfg.ZooKeeper, Log: s.log}, cfg.Group)
+			s.store, storeErr = offsets.OpenZooKeeper(ctx, offsets.ZooKeeperConfig{
+				Connect: cfg.ZooKeeper, AuthFile: cfg.ZooKeeperAuthFile, TLSConfig: cfg.ZooKeeperTLSConfig, Log: s.log,
+			}, cfg.Group)
 		}
 		return nil
 	})
@@ -115,7 +117,10 @@ func newSession(cfg Config) *session {
 }
 
 func (s *session) connectKafka(ctx context.Context) error {
-	c, err := split.Connect(ctx, split.Config{Brokers: s.cfg.Brokers, ZooKeeper: s.cfg.ZooKeeper, Log: s.log})
+	c, err := split.Connect(ctx, split.Config{
+		Brokers: s.cfg.Brokers, ClientConfig: s.cfg.KafkaConfig, Principal: s.cfg.Target.Principal, Keytab: s.cfg.Target.Keytab,
+		ZooKeeper: s.cfg.ZooKeeper, ZooKeeperAuthFile: s.cfg.ZooKeeperAuthFile, ZooKeeperTLSConfig: s.cfg.ZooKeeperTLSConfig, Log: s.log,
+	})
 	if err == nil {
 		s.kafka = cluster{c}
 	}

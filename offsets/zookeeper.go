@@ -20,10 +20,15 @@ import (
 
 const maxGroup = 255
 
-// ZooKeeperConfig says where ZooKeeper is.
+// ZooKeeperConfig says where ZooKeeper is, and how to be let in.
 type ZooKeeperConfig struct {
-	Connect string       // host[:port],...[/chroot]
-	Log     *slog.Logger // gets the client's chatter at debug level; may be nil
+	Connect string // host[:port],...[/chroot]
+	// AuthFile holds user:password, for digest authentication. Only that user can
+	// change the nodes that are made with it; anyone can read them.
+	AuthFile string
+	// TLSConfig is a file of zookeeper.ssl.* settings, as Kafka's tools take it.
+	TLSConfig string
+	Log       *slog.Logger // gets the client's chatter at debug level; may be nil
 }
 
 type zkStore struct {
@@ -47,6 +52,10 @@ func OpenZooKeeper(ctx context.Context, cfg ZooKeeperConfig, group string) (Stor
 		return nil, err
 	}
 	root := "/consumers/" + group
+	if cfg.AuthFile != "" && cfg.Log != nil && conn.Unguarded(ctx, root) {
+		cfg.Log.Warn(fmt.Sprintf("anyone can change ZooKeeper %s, which was made without --zk-auth-file; "+
+			"to guard it, in zkCli.sh run addauth digest USER:PASSWORD and then setAcl -R %s auth::cdrwa,world:anyone:r", conn.Locate(root), conn.Abs(root)))
+	}
 	s := &zkStore{conn: conn, values: root + "/loader", offsets: root + "/offsets"}
 	s.claims = newClaims(zkBoard{conn, s.values})
 	return s, nil

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,18 +12,29 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 )
 
 // headStart is how long one broker has to answer before the next is asked too.
 const headStart = 300 * time.Millisecond
 
-// Config says where a cluster is.
+// Config says where a cluster is, and how to be let in.
 type Config struct {
 	// Brokers holds host[:port] for some of the brokers. The default port is 9092.
 	Brokers []string
 	// ZooKeeper is host[:port],...[/chroot]. It is asked for the brokers when
 	// Brokers is empty.
 	ZooKeeper string
+	// ZooKeeperAuthFile holds user:password. ZooKeeperTLSConfig is a file of
+	// zookeeper.ssl.* settings, as Kafka's tools take it.
+	ZooKeeperAuthFile, ZooKeeperTLSConfig string
+	// ClientConfig is a client.properties, as Kafka's tools take it, for TLS and
+	// SASL. Its bootstrap.servers count when Brokers and ZooKeeper are empty.
+	ClientConfig string
+	// Principal and Keytab are for GSSAPI, if ClientConfig names no credentials.
+	// Without them, the ticket cache is used.
+	Principal, Keytab string
 	// Log is told of retries, at debug level. It may be nil.
 	Log *slog.Logger
 }
@@ -48,18 +60,24 @@ func Connect(ctx context.Context, cfg Config) (*Cluster, error) {
 	if cfg.Log == nil {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
-	contacts, err := discover(ctx, cfg)
+	client, err := kafkaconf.Load(kafkaconf.Config{File: cfg.ClientConfig, Principal: cfg.Principal, Keytab: cfg.Keytab, Log: cfg.Log})
 	if err != nil {
 		return nil, err
 	}
+	contacts, err := discover(ctx, cfg, client)
+	if err != nil {
+		client.Close()
+		return nil, err
+	}
 	c := &Cluster{
-		log: cfg.Log, patience: time.Minute, planPatience: 5 * time.Second,
+		log: cfg.Log, pool: pool{client: client}, patience: time.Minute, planPatience: 5 * time.Second,
 		contacts: contacts, brokers: map[int32]string{}, gaveUp: map[int32]time.Time{},
 	}
 	if _, err := c.metadata(ctx, []string{}); err != nil {
-		c.pool.close()
-		return nil, err
+		defer c.pool.close()
+		return nil, cmp.Or(missingLogin(ctx, err, client), err)
 	}
+	c.log.DebugContext(ctx, "connected to Kafka", "protocol", client.Protocol)
 	return c, nil
 }
 
@@ -106,11 +124,18 @@ func (c *Cluster) metadata(ctx context.Context, topics []string) ([]*sarama.Topi
 				return nil, ctx.Err()
 			case errors.Is(a.err, context.DeadlineExceeded):
 				a.err = &linkError{a.addr, fmt.Errorf("no answer within %s", connectTimeout)}
+			case errors.Is(a.err, errLoginRefused):
+				// The listener's other brokers would only count more failures against the account.
+				contacts = append(contacts[:asked], slices.DeleteFunc(contacts[asked:], samePort(a.addr))...)
 			}
 			failures = append(failures, a.err)
 		}
 	}
 	return nil, failures
+}
+
+func samePort(addr string) func(string) bool {
+	return func(other string) bool { return strings.HasSuffix(other, addr[strings.LastIndex(addr, ":"):]) }
 }
 
 func (c *Cluster) metadataFrom(ctx context.Context, addr string, topics []string) (resp *sarama.MetadataResponse, err error) {

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,13 +11,13 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 const (
 	clientID = "kafka-hadoop-loader"
-
-	// securityProtocol is Kafka's name for what dial speaks.
-	securityProtocol = "PLAINTEXT"
 
 	connectTimeout = 10 * time.Second // to connect and be greeted
 	silenceTimeout = 20 * time.Second // for a reply, or the next part of one
@@ -27,48 +28,35 @@ var protocolVersion = sarama.V2_8_0_0
 
 // A conn is a connection to one broker, used by one goroutine at a time.
 //
-// sarama opens it and makes most requests. But sarama allocates every reply and
+// sarama makes most requests. But sarama allocates every reply and
 // every record anew, and has no request for leader epochs, so [conn.exchange]
 // uses the socket directly. That is safe because sarama reads only while it
 // awaits a reply of its own.
 type conn struct {
 	broker *sarama.Broker
 	socket net.Conn
+	// retireAt, if set, is shortly before the broker ends the login.
+	retireAt time.Time
 
-	versions map[kmsg.Key]int16 // the newest that the broker speaks; nil until needed
+	versions map[kmsg.Key]int16 // the newest that the broker speaks
 	request  []byte
 	serial   int32
 }
 
-// dial is the only place that opens a connection. Whatever wraps the socket,
-// such as TLS, has to do so here rather than in sarama's configuration, so that
-// exchange goes through it too. Logins belong in that configuration.
-func dial(ctx context.Context, addr string) (*conn, error) {
+// dial opens a connection that is ready for requests. TLS and the login are done
+// here and not by sarama, so that exchange goes through them too.
+func dial(ctx context.Context, addr string, client *kafkaconf.Client) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	cn, err := greet(ctx, addr, client)
 	if err != nil {
 		return nil, err
 	}
-
-	cfg := sarama.NewConfig()
-	cfg.ClientID = clientID
-	cfg.Version = protocolVersion
-	cfg.Net.ReadTimeout, cfg.Net.WriteTimeout = silenceTimeout, silenceTimeout
-	cfg.Net.Proxy.Enable, cfg.Net.Proxy.Dialer = true, dialed{socket}
-
-	cn := &conn{broker: sarama.NewBroker(addr), socket: socket}
-	err = cn.interruptibly(ctx, func(cn *conn) error {
-		if err := cn.broker.Open(cfg); err != nil {
-			return err
-		}
-		if open, err := cn.broker.Connected(); !open {
-			return greetingFailed(err)
-		}
-		return nil
-	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("accepts connections but does not answer")
+	if client.SASL != nil {
+		err = cn.logIn(ctx, client)
+	}
+	if err == nil {
+		err = inWords(cn.interruptibly(ctx, (*conn).handOver))
 	}
 	if err != nil {
 		cn.close()
@@ -77,11 +65,51 @@ func dial(ctx context.Context, addr string) (*conn, error) {
 	return cn, nil
 }
 
-func greetingFailed(err error) error {
-	if err == nil {
-		err = io.EOF
+// greet goes as far as a broker lets anyone go without a login.
+func greet(ctx context.Context, addr string, client *kafkaconf.Client) (*conn, error) {
+	plain, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
 	}
-	return fmt.Errorf("does not answer as a %s listener of Kafka does (%w)", securityProtocol, err)
+	socket, err := client.TLS.Secure(ctx, plain, addr)
+	if err != nil {
+		_ = plain.Close()
+		return nil, inWords(err)
+	}
+	cn := &conn{broker: sarama.NewBroker(addr), socket: socket}
+	switch err = cn.interruptibly(ctx, (*conn).learnVersions); {
+	case err == nil:
+		return cn, nil
+	case errors.Is(err, errTLSAlert):
+		err = usage.Errorf("speaks TLS on this port: give --kafka-config a file with security.protocol=SSL or SASL_SSL")
+	case ctx.Err() == nil && !errors.Is(err, usage.Err):
+		err = fmt.Errorf("does not answer as a %s listener of Kafka does (%w)", client.Protocol, err)
+	}
+	cn.close()
+	return nil, inWords(err)
+}
+
+func inWords(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("accepts connections but does not answer")
+	}
+	return err
+}
+
+// handOver lets sarama use the socket too.
+func (cn *conn) handOver() error {
+	cfg := sarama.NewConfig()
+	cfg.ClientID = clientID
+	cfg.Version = protocolVersion
+	cfg.Net.ReadTimeout, cfg.Net.WriteTimeout = silenceTimeout, silenceTimeout
+	cfg.Net.Proxy.Enable, cfg.Net.Proxy.Dialer = true, dialed{cn.socket}
+	if err := cn.broker.Open(cfg); err != nil {
+		return err
+	}
+	if open, err := cn.broker.Connected(); !open {
+		return fmt.Errorf("hung up after its greeting (%w)", cmp.Or(err, io.EOF))
+	}
+	return nil
 }
 
 // dialed hands sarama a socket that is already open.

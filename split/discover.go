@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/zookeeper"
 )
@@ -27,7 +28,10 @@ const (
 )
 
 // discover returns the addresses of some brokers.
-func discover(ctx context.Context, cfg Config) ([]string, error) {
+func discover(ctx context.Context, cfg Config, client *kafkaconf.Client) ([]string, error) {
+	if cfg.ZooKeeper == "" && len(cfg.Brokers) == 0 {
+		cfg.Brokers = []string{client.Brokers}
+	}
 	addrs, err := parseBrokers(cfg.Brokers)
 	switch {
 	case err != nil || len(addrs) > 0:
@@ -37,12 +41,14 @@ func discover(ctx context.Context, cfg Config) ([]string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	conn, err := zookeeper.Dial(ctx, zookeeper.Config{Connect: cfg.ZooKeeper, Log: cfg.Log})
+	conn, err := zookeeper.Dial(ctx, zookeeper.Config{
+		Connect: cfg.ZooKeeper, AuthFile: cfg.ZooKeeperAuthFile, TLSConfig: cfg.ZooKeeperTLSConfig, Log: cfg.Log,
+	})
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	return registered(ctx, conn)
+	return registered(ctx, conn, client.Protocol)
 }
 
 // parseBrokers reads lists of host[:port]. Like Kafka's own tools, it lets a
@@ -75,7 +81,7 @@ func parseBrokers(lists []string) (addrs []string, err error) {
 	return addrs, nil
 }
 
-func registered(ctx context.Context, conn *zookeeper.Conn) (addrs []string, err error) {
+func registered(ctx context.Context, conn *zookeeper.Conn, protocol string) (addrs []string, err error) {
 	ids, err := conn.Children(ctx, registry)
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil, usage.Errorf("no Kafka is registered in ZooKeeper at %s: %s", conn.Locate(registry), chrootHint(ctx, conn))
@@ -93,7 +99,7 @@ func registered(ctx context.Context, conn *zookeeper.Conn) (addrs []string, err 
 		if err != nil {
 			return nil, err
 		}
-		listeners, err := parseRegistration(data)
+		listeners, err := parseRegistration(data, protocol)
 		if err != nil {
 			unusable = fmt.Errorf("ZooKeeper %s: %w", conn.Locate(node), err)
 		}
@@ -116,8 +122,8 @@ func chrootHint(ctx context.Context, conn *zookeeper.Conn) string {
 	return "add its chroot to -z, or name the brokers with -b, as Kafka 4 requires"
 }
 
-// parseRegistration returns a broker's listeners that dial can speak to.
-func parseRegistration(data []byte) (addrs []string, err error) {
+// parseRegistration returns a broker's listeners that have a security protocol.
+func parseRegistration(data []byte, protocol string) (addrs []string, err error) {
 	var broker struct {
 		Endpoints []string          `json:"endpoints"`
 		Protocols map[string]string `json:"listener_security_protocol_map"`
@@ -125,14 +131,17 @@ func parseRegistration(data []byte) (addrs []string, err error) {
 	if err := json.Unmarshal(data, &broker); err != nil {
 		return nil, fmt.Errorf("not a broker's registration: %w", err)
 	}
+	var others []string
 	for _, endpoint := range broker.Endpoints {
 		name, addr, _ := strings.Cut(endpoint, "://")
-		if cmp.Or(broker.Protocols[name], name) == securityProtocol {
+		if spoken := cmp.Or(broker.Protocols[name], name); spoken == protocol {
 			addrs = append(addrs, addr)
+		} else {
+			others = append(others, spoken+"://"+addr)
 		}
 	}
 	if len(addrs) == 0 {
-		return nil, usage.Errorf("the broker has no %s listener among %q", securityProtocol, broker.Endpoints)
+		return nil, usage.Errorf("the broker has no %s listener among %q: give --kafka-config a file whose security.protocol is one of these", protocol, others)
 	}
 	return addrs, nil
 }

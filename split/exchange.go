@@ -7,7 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,25 +18,31 @@ const (
 	maxReply = maxBatch + 4<<20
 	// readStep is how much has to arrive within each silenceTimeout.
 	readStep = 1 << 20
+	// tlsAlert begins the answer of a port with TLS to plain text.
+	tlsAlert = "\x15\x03"
 )
 
 var (
 	errHugeReply = errors.New("the reply is too large")
+	errTLSAlert  = errors.New("the reply is an alert of TLS")
 	formatter    = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
 )
 
+// learnVersions asks in version 0, which every broker speaks.
+func (cn *conn) learnVersions() error {
+	var resp kmsg.ApiVersionsResponse
+	if err := cn.exchange(&kmsg.ApiVersionsRequest{}, &resp, new(buffer)); err != nil {
+		return err
+	}
+	cn.versions = make(map[kmsg.Key]int16, len(resp.ApiKeys))
+	for _, api := range resp.ApiKeys {
+		cn.versions[kmsg.Key(api.ApiKey)] = api.MaxVersion
+	}
+	return codeError(resp.ErrorCode)
+}
+
 // negotiate gives req the newest version up to newest that the broker speaks.
 func (cn *conn) negotiate(req kmsg.Request, oldest, newest int16) error {
-	if cn.versions == nil {
-		resp, err := cn.broker.ApiVersions(&sarama.ApiVersionsRequest{})
-		if err != nil {
-			return err
-		}
-		cn.versions = make(map[kmsg.Key]int16, len(resp.ApiKeys))
-		for _, api := range resp.ApiKeys {
-			cn.versions[kmsg.Key(api.ApiKey)] = api.MaxVersion
-		}
-	}
 	key := kmsg.Key(req.Key())
 	if cn.versions[key] < oldest {
 		return fmt.Errorf("the broker is too old for version %d of %s: %w", oldest, key.Name(), kerr.UnsupportedVersion)
@@ -57,7 +62,9 @@ func (cn *conn) exchange(req kmsg.Request, resp kmsg.Response, buf *buffer) erro
 		return err
 	}
 	var head [8]byte // the size, and the serial number that it includes
-	if _, err := io.ReadFull(cn.socket, head[:]); err != nil {
+	if _, err := io.ReadFull(cn.socket, head[:]); string(head[:2]) == tlsAlert {
+		return errTLSAlert
+	} else if err != nil {
 		return err
 	}
 	size := int64(binary.BigEndian.Uint32(head[:])) - 4

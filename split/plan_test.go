@@ -50,12 +50,12 @@ func TestParseBrokers(t *testing.T) {
 
 func TestParseRegistration(t *testing.T) {
 	got, err := parseRegistration([]byte(`{"endpoints":["OUT://a:1","IN://[::1]:2"],"host":null,"port":-1,
-		"listener_security_protocol_map":{"OUT":"SSL","IN":"PLAINTEXT"}}`))
+		"listener_security_protocol_map":{"OUT":"SSL","IN":"PLAINTEXT"}}`), "PLAINTEXT")
 	check(t, err)
 	equal(t, got, []string{"[::1]:2"})
-	_, err = parseRegistration([]byte(`{"endpoints":["SSL://a:1"]}`))
+	_, err = parseRegistration([]byte(`{"endpoints":["SSL://a:1"]}`), "PLAINTEXT")
 	refuses(t, err, "no PLAINTEXT listener", "SSL://a:1")
-	_, err = parseRegistration([]byte(`a:1`))
+	_, err = parseRegistration([]byte(`a:1`), "PLAINTEXT")
 	says(t, err, "not a broker's registration")
 }
 

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 )
 
 var errClosed = errors.New("the connection to Kafka is closed")
@@ -29,6 +32,8 @@ func (e *linkError) Error() string {
 // A pool keeps connections between requests. A broker answers one request at a
 // time on each, so requests that run side by side get one each.
 type pool struct {
+	client *kafkaconf.Client
+
 	mu     sync.Mutex
 	idle   map[string][]*conn
 	closed bool
@@ -45,7 +50,7 @@ func (p *pool) with(ctx context.Context, addr string, f func(*conn) error) error
 		return err
 	}
 	if cn == nil {
-		if cn, err = dial(ctx, addr); err != nil {
+		if cn, err = dial(ctx, addr, p.client); err != nil {
 			return &linkError{addr, err}
 		}
 	}
@@ -66,10 +71,14 @@ func (p *pool) take(addr string) (cn *conn, err error) {
 	if p.closed {
 		return nil, errClosed
 	}
-	if idle := p.idle[addr]; len(idle) > 0 {
+	for idle := p.idle[addr]; len(idle) > 0; idle = p.idle[addr] {
 		cn, p.idle[addr] = idle[len(idle)-1], idle[:len(idle)-1]
+		if cn.retireAt.IsZero() || time.Now().Before(cn.retireAt) {
+			return cn, nil
+		}
+		cn.close()
 	}
-	return cn, nil
+	return nil, nil
 }
 
 func (p *pool) put(addr string, cn *conn) {
@@ -103,4 +112,5 @@ func (p *pool) close() {
 		}
 	}
 	p.idle, p.closed = nil, true
+	p.client.Close()
 }

@@ -22,6 +22,9 @@ func codeError[Code ~int16](code Code) error { return kerr.ErrorForCode(int16(co
 
 // transient reports whether asking again, perhaps of a new leader, may help.
 func transient(err error) bool {
+	if errors.Is(err, errLoginRefused) {
+		return false // more tries could lock the account
+	}
 	if code, ok := errors.AsType[sarama.KError](err); ok {
 		err = codeError(code)
 	}

@@ -139,7 +139,7 @@ func newClusterID() string {
 const brokerConfig = "server.properties"
 
 // newKafka configures a broker whose clients connect to h's first address.
-func (s *Set) newKafka(h home, version jars, id int32, config settings) (*Kafka, error) {
+func (s *Set) newKafka(h home, version jars, id int32, config settings, javaOptions ...string) (*Kafka, error) {
 	classpath, err := version.classpath()
 	if err != nil {
 		return nil, err
@@ -148,9 +148,9 @@ func (s *Set) newKafka(h home, version jars, id int32, config settings) (*Kafka,
 	if err := config.writeProperties(h.path(brokerConfig)); err != nil {
 		return nil, err
 	}
-	p, err := s.newProcess("kafka", h, h.addrs[0], s.java(1024, classpath,
+	p, err := s.newProcess("kafka", h, h.addrs[0], s.java(1024, classpath, append(javaOptions,
 		"-Djava.io.tmpdir="+h.dir, // a killed broker leaves its codecs' native libraries behind
-		"kafka.Kafka", h.path(brokerConfig)))
+		"kafka.Kafka", h.path(brokerConfig))...))
 	if err != nil {
 		return nil, err
 	}

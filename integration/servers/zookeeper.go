@@ -12,7 +12,9 @@ import (
 // does not limit connections.
 type ZooKeeper struct{ *Process }
 
-func (s *Set) startZooKeeper() (*ZooKeeper, error) {
+func (s *Set) startZooKeeper() (*ZooKeeper, error) { return s.startZooKeeperWith(nil) }
+
+func (s *Set) startZooKeeperWith(more settings) (*ZooKeeper, error) {
 	classpath, err := kafka3Jars.classpath()
 	if err != nil {
 		return nil, err
@@ -34,7 +36,7 @@ func (s *Set) startZooKeeper() (*ZooKeeper, error) {
 	if !s.opts.Benchmark {
 		config["forceSync"] = "no" // the page cache survives a killed process
 	}
-	if err := config.writeProperties(h.path("zoo.cfg")); err != nil {
+	if err := config.with(more).writeProperties(h.path("zoo.cfg")); err != nil {
 		return nil, err
 	}
 	p, err := s.newProcess("zookeeper", h, h.addrs[0],

@@ -31,6 +31,7 @@ type Conn struct {
 	addr Address
 	link *link
 	zk   *zk.Conn
+	user string // who has logged in, if anyone
 }
 
 // Connected reports whether there is a session at this moment.
@@ -39,7 +40,8 @@ func (c *Conn) Connected() bool { return c.zk.State() == zk.StateHasSession }
 // Locate returns the servers and the whole path, for messages.
 func (c *Conn) Locate(p string) string { return c.addr.String() + p }
 
-func (c *Conn) abs(p string) string {
+// Abs returns p as the servers know it, with the chroot.
+func (c *Conn) Abs(p string) string {
 	if p == "/" && c.addr.Chroot != "" {
 		return c.addr.Chroot
 	}
@@ -49,7 +51,7 @@ func (c *Conn) abs(p string) string {
 // Children returns the sorted names below p, or zk.ErrNoNode.
 func (c *Conn) Children(ctx context.Context, p string) ([]string, error) {
 	return retry(ctx, c, p, func() ([]string, error) {
-		names, _, err := c.zk.Children(c.abs(p))
+		names, _, err := c.zk.Children(c.Abs(p))
 		slices.Sort(names)
 		return names, err
 	})
@@ -62,7 +64,7 @@ func (c *Conn) Get(ctx context.Context, p string) ([]byte, *zk.Stat, error) {
 		stat *zk.Stat
 	}
 	n, err := retry(ctx, c, p, func() (node, error) {
-		data, stat, err := c.zk.Get(c.abs(p))
+		data, stat, err := c.zk.Get(c.Abs(p))
 		return node{data, stat}, err
 	})
 	return n.data, n.stat, err
@@ -71,7 +73,7 @@ func (c *Conn) Get(ctx context.Context, p string) ([]byte, *zk.Stat, error) {
 // Stat describes p, or returns nil if there is no such node.
 func (c *Conn) Stat(ctx context.Context, p string) (*zk.Stat, error) {
 	return retry(ctx, c, p, func() (*zk.Stat, error) {
-		found, stat, err := c.zk.Exists(c.abs(p))
+		found, stat, err := c.zk.Exists(c.Abs(p))
 		if !found {
 			stat = nil
 		}
@@ -81,14 +83,14 @@ func (c *Conn) Stat(ctx context.Context, p string) (*zk.Stat, error) {
 
 // Sync makes later reads see every write that was complete before it.
 func (c *Conn) Sync(ctx context.Context) error {
-	_, err := retry(ctx, c, "/", func() (string, error) { return c.zk.Sync(c.abs("/")) })
+	_, err := retry(ctx, c, "/", func() (string, error) { return c.zk.Sync(c.Abs("/")) })
 	return err
 }
 
 // MkdirAll makes an empty node and its parents, unless they exist. It never
 // makes the chroot.
 func (c *Conn) MkdirAll(ctx context.Context, p string) error {
-	create := func() (string, error) { return c.zk.Create(c.abs(p), nil, zk.FlagPersistent, c.acl()) }
+	create := func() (string, error) { return c.zk.Create(c.Abs(p), nil, zk.FlagPersistent, c.acl(p)) }
 	_, err := retry(ctx, c, p, create)
 	if parent := path.Dir(p); errors.Is(err, zk.ErrNoNode) && parent != "/" {
 		if err = c.MkdirAll(ctx, parent); err == nil {
@@ -101,8 +103,6 @@ func (c *Conn) MkdirAll(ctx context.Context, p string) error {
 	return err
 }
 
-func (c *Conn) acl() []zk.ACL { return zk.WorldACL(zk.PermAll) }
-
 // An Op is one step of a Multi.
 type Op struct {
 	path    string
@@ -111,17 +111,17 @@ type Op struct {
 
 // Create makes a node. Flags is zk.FlagPersistent or zk.FlagEphemeral.
 func Create(p string, data []byte, flags int32) Op {
-	return Op{p, func(c *Conn) any { return &zk.CreateRequest{Path: c.abs(p), Data: data, Acl: c.acl(), Flags: flags} }}
+	return Op{p, func(c *Conn) any { return &zk.CreateRequest{Path: c.Abs(p), Data: data, Acl: c.acl(p), Flags: flags} }}
 }
 
 // Set replaces the data of a node that is at version, or at any if that is -1.
 func Set(p string, data []byte, version int32) Op {
-	return Op{p, func(c *Conn) any { return &zk.SetDataRequest{Path: c.abs(p), Data: data, Version: version} }}
+	return Op{p, func(c *Conn) any { return &zk.SetDataRequest{Path: c.Abs(p), Data: data, Version: version} }}
 }
 
 // Delete removes a node that is at version, or at any if that is -1.
 func Delete(p string, version int32) Op {
-	return Op{p, func(c *Conn) any { return &zk.DeleteRequest{Path: c.abs(p), Version: version} }}
+	return Op{p, func(c *Conn) any { return &zk.DeleteRequest{Path: c.Abs(p), Version: version} }}
 }
 
 // Multi applies all of ops, of which there is at least one, or none. It is sent
@@ -196,5 +196,5 @@ func (c *Conn) describe(p string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("ZooKeeper %s: %w", c.Locate(p), err)
+	return fmt.Errorf("ZooKeeper %s: %w", c.Locate(p), c.explainDenial(err))
 }

@@ -4,20 +4,14 @@ package zookeeper
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"net"
-	"os"
 	"path"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -29,8 +23,10 @@ const (
 
 // Config says where ZooKeeper is.
 type Config struct {
-	Connect string       // host[:port],...[/chroot]
-	Log     *slog.Logger // gets the client's chatter at debug level; may be nil
+	Connect   string       // host[:port],...[/chroot]
+	AuthFile  string       // holds user:password, for digest authentication
+	TLSConfig string       // a file of zookeeper.ssl.* settings
+	Log       *slog.Logger // gets the client's chatter at debug level; may be nil
 }
 
 // Dial returns a connection that has a session. A chroot must exist: making it
@@ -44,7 +40,15 @@ func Dial(ctx context.Context, cfg Config) (*Conn, error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	c := &Conn{addr: addr, link: newLink()}
+	login, err := readLogin(cfg.AuthFile)
+	if err != nil {
+		return nil, err
+	}
+	secure, err := kafkaconf.ZooKeeperTLS(cfg.TLSConfig)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{addr: addr, link: newLink(secure, len(addr.Servers))}
 	c.zk, _, err = zk.Connect(addr.Servers, sessionTimeout,
 		zk.WithHostProvider(&rota{}), zk.WithDialer(c.link.dial), zk.WithEventCallback(c.link.event),
 		zk.WithLogger(slog.NewLogLogger(log.Handler(), slog.LevelDebug)))
@@ -54,7 +58,11 @@ func Dial(ctx context.Context, cfg Config) (*Conn, error) {
 	}
 	select {
 	case <-c.link.ready:
-		err = c.checkChroot(ctx)
+		if err = c.logIn(ctx, login); err == nil {
+			err = c.checkRoot(ctx)
+		}
+	case <-c.link.hopeless:
+		err = usage.Errorf("cannot connect to ZooKeeper %s%s", addr, c.link.faults())
 	case <-ctx.Done():
 		err = fmt.Errorf("connecting to ZooKeeper %s: %w", addr, ctx.Err())
 	case <-time.After(dialTimeout):
@@ -67,12 +75,10 @@ func Dial(ctx context.Context, cfg Config) (*Conn, error) {
 	return c, nil
 }
 
-func (c *Conn) checkChroot(ctx context.Context) error {
+// checkRoot also finds out whether the server admits us, which only a request shows.
+func (c *Conn) checkRoot(ctx context.Context) error {
 	chroot := c.addr.Chroot
-	if chroot == "" {
-		return nil
-	}
-	if stat, err := c.Stat(ctx, "/"); stat != nil || err != nil {
+	if stat, err := c.Stat(ctx, "/"); stat != nil || err != nil || chroot == "" {
 		return err
 	}
 	root := &Conn{addr: Address{Servers: c.addr.Servers}, link: c.link, zk: c.zk}
@@ -110,114 +116,4 @@ func (r *rota) Next() (server string, pause bool) {
 	r.tries++
 	r.next = (r.next + 1) % len(r.servers)
 	return r.servers[r.next], pause
-}
-
-// A link opens the client's sockets and follows the state of its session.
-type link struct {
-	life  context.Context
-	cut   context.CancelFunc
-	ready chan struct{} // closed at the first session
-	once  sync.Once
-	drop  context.CancelFunc // closes the last socket, which the client leaks when a session expires
-
-	mu        sync.Mutex
-	downSince time.Time // zero while there is a session
-	fault     map[string]error
-}
-
-func newLink() *link {
-	l := &link{ready: make(chan struct{}), drop: func() {}, fault: map[string]error{}}
-	l.life, l.cut = context.WithCancel(context.Background())
-	return l
-}
-
-func (l *link) dial(network, server string, _ time.Duration) (net.Conn, error) {
-	l.drop()
-	var ctx context.Context
-	ctx, l.drop = context.WithCancel(l.life)
-	deadline := time.Now().Add(serverTimeout)
-	conn, err := (&net.Dialer{Deadline: deadline}).DialContext(ctx, network, server)
-	if err != nil {
-		l.blame(server, err)
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &socket{Conn: conn, deadline: deadline, blame: func(err error) { l.blame(server, err) }}, nil
-}
-
-func (l *link) event(e zk.Event) {
-	if e.Type != zk.EventSession {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if e.State == zk.StateHasSession {
-		l.downSince = time.Time{}
-		clear(l.fault)
-		l.once.Do(func() { close(l.ready) })
-	} else if l.downSince.IsZero() {
-		l.downSince = time.Now()
-	}
-}
-
-// downFor returns how long there has been no session.
-func (l *link) downFor() time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.downSince.IsZero() {
-		return 0
-	}
-	return time.Since(l.downSince)
-}
-
-func (l *link) blame(server string, err error) {
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err // the rest repeats the address
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.fault[server] = err
-}
-
-// faults says, for the end of a message, how each server last failed.
-func (l *link) faults() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var b strings.Builder
-	for _, server := range slices.Sorted(maps.Keys(l.fault)) {
-		fmt.Fprintf(&b, "; %s: %v", server, l.fault[server])
-	}
-	return b.String()
-}
-
-// A socket vets the first reply. Left alone, the client waits over a minute for
-// a silent server, and takes the "HTTP" of a web server for a length to allocate.
-type socket struct {
-	net.Conn
-	deadline time.Time
-	blame    func(error)
-	answered bool
-}
-
-func (s *socket) Read(p []byte) (int, error) {
-	if s.answered {
-		return s.Conn.Read(p)
-	}
-	if err := s.SetReadDeadline(s.deadline); err != nil {
-		return 0, err
-	}
-	n, err := s.Conn.Read(p)
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = errors.New("accepts connections but does not answer")
-	case err != nil:
-		err = errors.New("hung up (not ZooKeeper's port, no quorum, or too many connections)")
-	case n > 0 && p[0] != 0:
-		err = errors.New("answers, but not as ZooKeeper does")
-	default:
-		s.answered = true
-		return n, nil
-	}
-	s.blame(err)
-	return 0, err
 }

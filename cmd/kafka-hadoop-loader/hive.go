@@ -1,21 +1,73 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
+	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/display"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hivetable"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
-// A registrar makes what a load publishes a table in Hive.
-type registrar struct{}
+const (
+	defaultHiveTimeout = 10 * time.Minute
+	// hiveGrace is how long a load that is told to stop goes on registering.
+	hiveGrace = 20 * time.Second
+)
 
-func (*registrar) flags() group { return group{title: "Hive"} }
+// A registrar makes what a load publishes a table in Hive.
+type registrar struct{ hivetable.Registrar }
+
+func (r *registrar) flags() group {
+	return group{"Hive", []*option{
+		{Name: "hive", Arg: "URL", Usage: "Keep a table for each topic here: jdbc:hive2://host:port, as beeline takes it", Store: settings.Text(&r.Hive.URL)},
+		{Name: "hive-database", Arg: "NAME", Default: "the URL's", Usage: "The tables' database", Store: settings.Text(&r.Database)},
+		{Name: "hive-table", Arg: "NAME", Default: hivetable.DefaultTable, Usage: "The table's name, such as raw_{TOPIC}", Store: settings.Text(&r.Table)},
+		{Name: "hive-user", Arg: "NAME", Usage: "Who logs in to Hive", Store: settings.Text(&r.Hive.User)},
+		{Name: "hive-password-file", Arg: "FILE", Usage: "Holds that user's password", Store: settings.Text(&r.Hive.PasswordFile)},
+		{Name: "hive-timeout", Arg: "DURATION", Default: "10m", Usage: "How long to wait for a statement", Store: settings.Parsed(&r.Hive.Timeout, settings.ParseDuration)},
+	}}
+}
 
 // check runs before each load, and refuses one that could not be registered.
-func (*registrar) check(context.Context, loader.Config) error { return nil }
+func (r *registrar) check(ctx context.Context, cfg loader.Config) error {
+	if r.Hive.URL == "" {
+		if r.Database+r.Table+r.Hive.User+r.Hive.PasswordFile != "" {
+			return usage.Errorf("the --hive-... flags need --hive jdbc:hive2://host:port")
+		}
+		return nil
+	}
+	r.Hive.Timeout = cmp.Or(r.Hive.Timeout, defaultHiveTimeout)
+	r.Hive.Principal, r.Hive.Keytab = cfg.Target.Principal, cfg.Target.Keytab
+	return r.Check(ctx, cfg)
+}
 
 // register runs after each load that had a plan, also a dry or a failed one. The
 // report's data goes under "hive" in the JSON, and its text below the summary.
-func (*registrar) register(context.Context, loader.Config, *loader.Summary) (report, error) {
-	return report{}, nil
+func (r *registrar) register(interrupt context.Context, cfg loader.Config, summary *loader.Summary) (report, error) {
+	if r.Hive.URL == "" {
+		return report{}, nil
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(interrupt))
+	defer cancel()
+	defer context.AfterFunc(interrupt, func() { time.AfterFunc(hiveGrace, cancel) })()
+
+	result, err := r.Register(ctx, cfg, summary)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case summary.DryRun:
+		err = fmt.Errorf("a load would not bring Hive up to date:\n  %s", indented(err))
+	default: // not wrapped: whatever the cause, data has been written, so this is exit 1
+		err = fmt.Errorf("what was loaded is committed, but Hive is not up to date; the next run catches up:\n  %s", indented(err))
+	}
+	return reportOf(result, func(p *display.Page) { p.Hive(result, summary.DryRun) }), err
 }
+
+func indented(err error) string { return strings.ReplaceAll(err.Error(), "\n", "\n  ") }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Hive is a HiveServer2 with its metastore and MapReduce in the same process.
@@ -17,7 +18,7 @@ type Hive struct {
 
 // Hive returns a HiveServer2 that asks for no password, on the set's HDFS.
 func (s *Set) Hive() (*Hive, error) {
-	return lazily(s, "hive", func() (*Hive, error) { return s.startHive(nil) })
+	return lazily(s, "hive", func() (*Hive, error) { return s.startHive(settings{}, nil) })
 }
 
 var hiveSite = settings{
@@ -51,8 +52,8 @@ var hiveSite = settings{
 	"hive.notification.event.poll.interval":        "0",
 }
 
-// startHive starts a server with more settings and JVM options.
-func (s *Set) startHive(more settings, options ...string) (*Hive, error) {
+// startHive starts a server with more settings, directories of classes and JVM options.
+func (s *Set) startHive(more settings, classes []string, options ...string) (*Hive, error) {
 	classpath, err := hiveJars.hiveClasspath()
 	if err != nil {
 		return nil, err
@@ -68,13 +69,13 @@ func (s *Set) startHive(more settings, options ...string) (*Hive, error) {
 	_, port, _ := net.SplitHostPort(h.addrs[0])
 	conf := h.path("conf")
 	err = writeHadoopConf(conf, map[string]settings{
-		"core-site.xml": {
+		"core-site.xml": more.with(settings{
 			"fs.defaultFS":    hdfs.URL,
 			"hadoop.tmp.dir":  h.path("tmp"),
 			"dfs.replication": "1",
 			"dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "5",
 			"dfs.client.block.write.locateFollowingBlock.retries":          "16",
-		},
+		}),
 		"hive-site.xml": hiveSite.with(more).with(settings{
 			"hive.server2.thrift.port":              port,
 			"mapreduce.jobtracker.staging.root.dir": h.path("staging"),
@@ -91,7 +92,8 @@ func (s *Set) startHive(more settings, options ...string) (*Hive, error) {
 		"-Xms512m", "-Djava.io.tmpdir=" + h.dir, "-Dderby.system.home=" + h.dir, "-Duser.timezone=UTC",
 		"org.apache.hive.service.server.HiveServer2",
 	})
-	p, err := s.newProcess("hive", h, h.addrs[0], s.java(1280, conf+string(filepath.ListSeparator)+classpath, options...))
+	classpath = strings.Join(append(classes, conf, classpath), string(filepath.ListSeparator))
+	p, err := s.newProcess("hive", h, h.addrs[0], s.java(1280, classpath, options...))
 	if err != nil {
 		return nil, err
 	}

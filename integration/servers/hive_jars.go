@@ -9,10 +9,12 @@ import (
 	"strings"
 )
 
+const hiveVersion = "4.0.1"
+
 var hiveJars = jars{
-	"org.apache.hive:hive-service:4.0.1",
-	"org.apache.hive:hive-exec:4.0.1",
-	"org.apache.hive:hive-standalone-metastore-server:4.0.1",
+	"org.apache.hive:hive-service:" + hiveVersion,
+	"org.apache.hive:hive-exec:" + hiveVersion,
+	"org.apache.hive:hive-standalone-metastore-server:" + hiveVersion,
 	"org.apache.hadoop:hadoop-client:3.3.6",
 	"org.apache.hadoop:hadoop-hdfs:3.3.6",
 	"commons-collections:commons-collections:3.2.2",

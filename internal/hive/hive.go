@@ -35,6 +35,9 @@ type Config struct {
 	// User and the first line of PasswordFile win over those in the URL. With
 	// no user in either, it is $HADOOP_USER_NAME or the system's.
 	User, PasswordFile string
+	// Principal and Keytab are for a URL with principal= in it, and need kinit.
+	// Without them beeline logs in from the ticket cache.
+	Principal, Keytab string
 	// Beeline is the program for the URLs that need it. The default is
 	// beeline in $PATH, or else in $HIVE_HOME/bin.
 	Beeline string
@@ -49,6 +52,14 @@ func (c Config) String() string {
 		return scheme + "..."
 	}
 	return u.String()
+}
+
+// Database returns the one that a session starts in.
+func (c Config) Database() string {
+	if u, err := parseURL(c.URL); err == nil && u.database != "" {
+		return u.database
+	}
+	return "default"
 }
 
 // Check returns the usage error that Open would, without using the network.
@@ -88,7 +99,7 @@ func (c Config) prepare() (*jdbcURL, dialer, error) {
 	}
 	var d dialer
 	if u.needsBeeline != "" {
-		d, err = newBeelineDialer(u, c.Beeline)
+		d, err = newBeelineDialer(u, c)
 	} else {
 		d, err = newThriftDialer(u)
 	}

@@ -2,12 +2,14 @@ package hive
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
 // Ident quotes one name, such as a table's or a column's. Hive takes any
 // column name without a dot or a colon, but only letters, digits and
-// underscores are safe in the name of a database or a table.
+// underscores are safe in the name of a database or a table. Hive substitutes
+// ${...} even in a quoted name.
 func Ident(name string) string {
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
@@ -30,4 +32,47 @@ func Literal(text string) string {
 	}
 	b.WriteByte('\'')
 	return b.String()
+}
+
+var (
+	sqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|--[^\n]*`)
+	// beeline's line editor takes control characters for keys, and it finds
+	// comments by a simpler rule than Hive's.
+	untypable = regexp.MustCompile(`[[:cntrl:]]|--`)
+	inLiteral = regexp.MustCompile(`(?s)\\.|` + untypable.String())
+	// Any other start could be one of beeline's own commands.
+	statementStart = regexp.MustCompile(`^[A-Za-z(]`)
+)
+
+// oneLine returns the same statement in a form that can be typed into beeline.
+func oneLine(sql string) (line string, err error) {
+	line = sqlToken.ReplaceAllStringFunc(sql, func(token string) string {
+		switch token[0] {
+		case '-':
+			return " "
+		case '`':
+			if untypable.MatchString(token) {
+				err = &Error{Message: fmt.Sprintf("beeline cannot send the name %q", token)}
+			}
+			return token
+		}
+		return inLiteral.ReplaceAllStringFunc(token, inOctal)
+	})
+	line = strings.TrimSpace(untypable.ReplaceAllString(line, " "))
+	if !statementStart.MatchString(line) {
+		err = &Error{Message: fmt.Sprintf("%.40q is not a statement", line)}
+	}
+	return line, err
+}
+
+// inOctal respells an escape, a control character or two dashes within a string.
+func inOctal(text string) (octal string) {
+	bare := strings.TrimPrefix(text, `\`)
+	if bare != "-" && !untypable.MatchString(bare) {
+		return text
+	}
+	for _, c := range []byte(bare) {
+		octal += fmt.Sprintf(`\%03o`, c)
+	}
+	return octal
 }

@@ -20,13 +20,13 @@ var (
 )
 
 // connected reads beeline's answer to a login.
-func connected(said string) error {
+func connected(said string, redact func(string) string) error {
 	if strings.Contains(said, "Connected to: ") {
 		return nil
 	}
-	why := lastWords(said)
+	why := lastWords(redact(said))
 	if m := failure.FindStringSubmatch(said); m != nil {
-		why = m[1]
+		why = redact(m[1])
 	}
 	if strings.Contains(said, "GSS initiate failed") {
 		why += "; beeline needs a Kerberos ticket (see klist), and the URL needs Hive's own principal"
@@ -71,44 +71,4 @@ func lastWords(said string) string {
 		return "it printed nothing"
 	}
 	return strings.Join(lines[max(0, len(lines)-3):], " / ")
-}
-
-// oneLine returns the same statement without comments or control characters,
-// which beeline's line editor would take for keys.
-func oneLine(sql string) (string, error) {
-	var b strings.Builder
-	var quote byte
-	escaped := false
-	for i := 0; i < len(sql); i++ {
-		c := sql[i]
-		control := c < ' ' || c == 0x7f
-		switch {
-		case quote == 0 && strings.HasPrefix(sql[i:], "--"):
-			for i < len(sql) && sql[i] != '\n' {
-				i++
-			}
-			b.WriteByte(' ')
-		case quote == 0 && control:
-			b.WriteByte(' ')
-		case quote == '`' && control:
-			return "", &Error{Message: "beeline cannot send a name with a control character in it"}
-		case control && escaped:
-			fmt.Fprintf(&b, "%03o", c)
-		case control:
-			fmt.Fprintf(&b, `\%03o`, c)
-		default:
-			b.WriteByte(c)
-		}
-		switch {
-		case escaped:
-			escaped = false
-		case quote == 0 && (c == '\'' || c == '"' || c == '`'):
-			quote = c
-		case quote != 0 && c == quote:
-			quote = 0
-		case quote != 0 && quote != '`':
-			escaped = c == '\\'
-		}
-	}
-	return strings.TrimSpace(b.String()), nil
 }

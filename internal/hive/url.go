@@ -22,7 +22,7 @@ type jdbcURL struct {
 	conf     map[string]string // as OpenSession takes it
 
 	user, password                 string
-	noSASL, tls                    bool
+	noSASL, tls, kerberos          bool
 	trustStore, trustStorePassword string
 
 	needsBeeline string   // why, if it does
@@ -121,7 +121,7 @@ func (u *jdbcURL) set(key, value string) error {
 		u.conf[k] = value
 	case k == "transportmode" && v == "binary", k == "truststoretype", k == "fetchsize":
 	case slices.Contains(beelineSettings, key):
-		u.needsBeeline = fmt.Sprintf("has %s=", key)
+		u.needsBeeline, u.kerberos = fmt.Sprintf("has %s=", key), u.kerberos || key == "principal"
 	case u.needsBeeline == "":
 		u.needsBeeline = "has a setting that only beeline may know"
 		known := append([]string{"user", "password", "ssl", "sslTrustStore", "trustStorePassword"}, beelineSettings...)

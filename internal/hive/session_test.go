@@ -1,0 +1,112 @@
+package hive
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// listen returns the URL of a server that gives each client to serve.
+func listen(t *testing.T, serve func(net.Conn)) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	go func() {
+		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
+			serve(conn)
+			_, _ = io.Copy(io.Discard, conn)
+			_ = conn.Close()
+		}
+	}()
+	return scheme + l.Addr().String()
+}
+
+func TestAnotherKindOfServer(t *testing.T) {
+	url := listen(t, func(conn net.Conn) { _, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n") })
+	if _, err := Open(t.Context(), Config{URL: url}); err == nil || !strings.Contains(err.Error(), "transportMode=http") {
+		t.Errorf("Open gives %v", err)
+	}
+}
+
+func TestSilentServer(t *testing.T) {
+	for _, settings := range []string{"", ";auth=noSasl", ";ssl=true"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		url := listen(t, func(net.Conn) { cancel() })
+		if _, err := Open(ctx, Config{URL: url + settings}); !errors.Is(err, context.Canceled) {
+			t.Errorf("with %q, Open gives %v", settings, err)
+		}
+	}
+}
+
+func fakeBeeline(t *testing.T, script string) Config {
+	cfg := Config{URL: scheme + "127.0.0.1:1/;principal=hive/h@R;trustStorePassword=hunter2", Beeline: filepath.Join(t.TempDir(), "beeline")}
+	if err := os.WriteFile(cfg.Beeline, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func TestBeelineThatDies(t *testing.T) {
+	_, err := Open(t.Context(), fakeBeeline(t, "echo 'no Java for hunter2' >&2"))
+	if err == nil || !strings.HasSuffix(err.Error(), "beeline ended: no Java for ***") {
+		t.Errorf("Open gives %v", err)
+	}
+}
+
+func TestBeelineThatHangs(t *testing.T) {
+	cfg := fakeBeeline(t, `read login; read mark; echo "Connected to: Hive"; echo "Unknown command: ${mark#!}"; sleep 600`)
+	cfg.Timeout = 1
+	c, err := Open(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := c.Exec(t.Context(), "SELECT 1"); err == nil || !strings.Contains(err.Error(), "no answer in 1ns") {
+		t.Errorf("Exec gives %v", err)
+	}
+	if err := c.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
+const selected = "0: jdbc> \n<resultset>\n  <result>\n    <t.a>x &lt;\nError: y (state=1,code=1)</t.a>\n    <t.b></t.b>\n  </result>\n</resultset>\n"
+
+func TestOutcome(t *testing.T) {
+	for _, c := range []struct {
+		said    string
+		rows    [][]string
+		err     string
+		refusal bool
+	}{
+		{said: selected + "1 row selected (0.1 seconds)\n", rows: [][]string{{"x <\nError: y (state=1,code=1)", ""}}},
+		{said: "INFO  : OK\nNo rows affected (0.1 seconds)\n"},
+		{said: "1,000 rows affected (9 seconds)\n"},
+		{said: selected, err: "does not say how"},
+		{said: "No current connection\n", err: "No current connection"},
+		{said: "Error: Broken pipe (state=08S01,code=0)\n", err: "beeline says: Broken pipe"},
+		{said: "Error: Error while compiling statement: FAILED: no\ntable (state=42S02,code=10001)\n", err: "Hive says: no\ntable", refusal: true},
+	} {
+		rows, err := outcome(c.said, strings.TrimSpace)
+		_, refusal := errors.AsType[*Error](err)
+		if !cmp.Equal(rows, c.rows) || (err == nil) != (c.err == "") || err != nil && !strings.Contains(err.Error(), c.err) || refusal != c.refusal {
+			t.Errorf("%q gives %q, %v", c.said, rows, err)
+		}
+	}
+}
+
+func FuzzOutcome(f *testing.F) {
+	f.Add(selected + "1 row selected")
+	f.Fuzz(func(t *testing.T, said string) {
+		if _, err := outcome(said, strings.TrimSpace); err == nil && !strings.Contains(said, "row") {
+			t.Errorf("%q passes for success", said)
+		}
+	})
+}

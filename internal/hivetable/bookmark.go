@@ -1,0 +1,110 @@
+package hivetable
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
+)
+
+const bookmarkVersion = 1
+
+// A bookmark says how much of a group's ledgers a table has been told of.
+type bookmark struct {
+	Version int `json:"version"`
+	// ID and Files are the table's properties.
+	ID     string                        `json:"id"`
+	Files  string                        `json:"files"`
+	Topics map[string]map[int32]position `json:"topics"`
+}
+
+// A position is a ledger entry, and where that left the partition.
+type position struct {
+	Entry int64 `json:"entry"`
+	Era   int   `json:"era"`
+	Next  int64 `json:"next"`
+}
+
+// advance moves b on to p, and reports whether that was further.
+func (b *bookmark) advance(topic string, partition int32, p position) bool {
+	if p.Entry <= b.Topics[topic][partition].Entry {
+		return false
+	}
+	if b.Topics == nil {
+		b.Topics = map[string]map[int32]position{}
+	}
+	if b.Topics[topic] == nil {
+		b.Topics[topic] = map[int32]position{}
+	}
+	b.Topics[topic][partition] = p
+	return true
+}
+
+// home returns a path in the group's own directory in the target.
+func (v *visit) home(names ...string) string {
+	return path.Join(v.target.Root, "_loader", output.DirName(cmp.Or(v.cfg.Group, loader.DefaultGroup)), path.Join(names...))
+}
+
+func (t *table) key() offsets.Key { return offsets.Key{Kind: "table", Topic: t.name, Partition: -1} }
+
+func (v *visit) bookmarks(t *table) offsets.Store {
+	return offsets.OpenFiles(v.target.FS, v.home("hive", t.database))
+}
+
+// readBookmark takes one that is damaged, or is for other files, for none. That
+// costs only the reading of the whole ledger.
+func (v *visit) readBookmark(ctx context.Context, t *table) (bookmark, offsets.Node, error) {
+	store := v.bookmarks(t)
+	node, err := store.Get(ctx, t.key())
+	if err != nil && !errors.Is(err, offsets.ErrDamaged) {
+		return bookmark{}, node, err
+	}
+	var b bookmark
+	err = json.Unmarshal(node.Value, &b)
+	if b.Version > bookmarkVersion {
+		return bookmark{}, node, fmt.Errorf("%s was %w; upgrade this one", store.Locate(t.key()), offsets.ErrNewer)
+	}
+	if err != nil || b.Files != t.files() {
+		b = bookmark{}
+	}
+	return b, node, nil
+}
+
+// saveBookmark adds reached to what other shards have stored for the same table.
+func (v *visit) saveBookmark(ctx context.Context, t *table, reached bookmark) error {
+	if reached.ID == "" || len(reached.Topics) == 0 {
+		return nil // there is no table yet, or nothing new
+	}
+	for {
+		b, node, err := v.readBookmark(ctx, t)
+		if err != nil {
+			return err
+		}
+		if b.ID != reached.ID {
+			b = bookmark{Version: bookmarkVersion, ID: reached.ID, Files: t.files()}
+		}
+		moved := false
+		for topic, partitions := range reached.Topics {
+			for n, p := range partitions {
+				moved = b.advance(topic, n, p) || moved
+			}
+		}
+		if !moved {
+			return nil
+		}
+		value, err := json.Marshal(b)
+		if err != nil {
+			return err
+		}
+		// A conflict means that another shard got on, so this cannot repeat for ever.
+		if _, err := v.bookmarks(t).Put(ctx, t.key(), node, value); !errors.Is(err, offsets.ErrConflict) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package hivetable
+
+import (
+	"maps"
+	"time"
+)
+
+// recheck is how long a process believes that nobody has dropped a table or a
+// partition that it has registered.
+const recheck = 15 * time.Minute
+
+// A memo spares Hive the rounds of --follow that bring no directory or schema
+// that is new.
+type memo struct {
+	id      string
+	since   time.Time
+	dirs    map[string]bool
+	digests map[string]int64
+}
+
+func (m *memo) fresh(id string) bool { return m != nil && m.id == id && time.Since(m.since) < recheck }
+
+func (m *memo) covers(n *news) bool {
+	return m.fresh(n.reached.ID) && hasKeys(m.dirs, n.dirs) && hasKeys(m.digests, n.digests) && (m.id != "" || len(n.dirs) == 0)
+}
+
+func (r *Registrar) remember(t *table, n *news) {
+	if m := r.known[t.name]; m.fresh(n.reached.ID) {
+		maps.Copy(m.dirs, n.dirs)
+		maps.Copy(m.digests, n.digests)
+		return
+	}
+	if r.known == nil {
+		r.known = map[string]*memo{}
+	}
+	r.known[t.name] = &memo{id: n.reached.ID, since: time.Now(), dirs: n.dirs, digests: n.digests}
+}
+
+func hasKeys[V any](all, some map[string]V) bool {
+	for key := range some {
+		if _, ok := all[key]; !ok {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,211 @@
+package hivetable
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/ledger"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/schema"
+	rows "github.com/kafkahadooploader/kafka-hadoop-loader/internal/table"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
+)
+
+const (
+	readers   = 8 // ledgers that are read at once
+	maxSchema = 64 << 20
+)
+
+// news is what the ledgers hold beyond a bookmark.
+type news struct {
+	dirs    map[string]bool  // of the tree, with new files
+	digests map[string]int64 // of those files' schemas, to the last offset with each
+	schema  *schema.Type     // the widest of them
+	reached bookmark
+
+	strangers []ledger.File // of another format
+}
+
+// readNews reads the partitions' ledgers on from a bookmark.
+func (v *visit) readNews(ctx context.Context, t *table, parts []loader.PartitionSummary, from bookmark) (*news, error) {
+	n := &news{dirs: map[string]bool{}, digests: map[string]int64{}, reached: bookmark{ID: from.ID}}
+	var mu sync.Mutex
+	g, reading := errgroup.WithContext(ctx)
+	g.SetLimit(readers)
+	for _, part := range parts {
+		g.Go(func() error {
+			at := from.Topics[part.Topic][part.Partition]
+			h, err := v.readLedger(reading, part, at)
+			if h == nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			n.take(t, h, at)
+			// An entry is published before its files. It is whole only if this run
+			// has seen the offset move past it.
+			if h.Next <= part.To {
+				n.reached.advance(part.Topic, part.Partition, position{h.Last, h.Era, h.Next})
+			}
+			return nil
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	if err := v.refuseStrangers(ctx, t, n.strangers); err != nil {
+		return nil, err
+	}
+	if err := v.dropMissing(ctx, n.dirs); err != nil {
+		return nil, err
+	}
+	return n, v.readSchemas(ctx, n)
+}
+
+// errPartial starts a history's flaws, since one that begins in the middle
+// cannot check that a swap keeps the number of records.
+var errPartial = errors.New("earlier entries are not read")
+
+// readLedger returns nil if there is no entry after at.
+func (v *visit) readLedger(ctx context.Context, part loader.PartitionSummary, at position) (*ledger.History, error) {
+	l := ledger.Ledger{FS: v.target.FS, Dir: v.home("ledger", output.DirName(part.Topic), strconv.Itoa(int(part.Partition)))}
+	if more, err := l.Beyond(ctx, at.Entry); !more {
+		return nil, err
+	}
+	last, err := l.Last(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h := &ledger.History{Last: at.Entry, Era: at.Era, Next: at.Next, Flaws: []error{errPartial}}
+	if err := l.Update(ctx, h, last); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+func (n *news) take(t *table, h *ledger.History, at position) {
+	if i := slices.IndexFunc(h.Flaws, func(err error) bool { return !errors.Is(err, errPartial) }); i >= 0 {
+		t.note("Table %s may lack partitions: %v. Run verify.", t, h.Flaws[i])
+	}
+	fits := map[string]bool{}
+	for _, f := range h.Files() {
+		// A compaction lists old records again. Their partition may have been dropped on purpose.
+		if f.Rejected || f.Gone || f.Era < at.Era || f.Era == at.Era && f.Last < at.Next {
+			continue
+		}
+		dir := path.Dir(f.Path)
+		if _, seen := fits[dir]; !seen {
+			_, fits[dir] = t.tree.values(dir)
+		}
+		switch {
+		case !fits[dir]:
+			t.note("Table %s leaves out the files that were loaded with another --layout.", t)
+		case f.Encoding.Format != t.encoding.Format:
+			n.strangers = append(n.strangers, f)
+		default:
+			if n.dirs[dir] = true; f.Schema != "" {
+				n.digests[f.Schema] = max(n.digests[f.Schema], f.Last)
+			}
+		}
+	}
+}
+
+// refuseStrangers stops at a file that Hive would misread.
+func (v *visit) refuseStrangers(ctx context.Context, t *table, files []ledger.File) error {
+	for _, f := range files {
+		if _, err := v.target.FS.Stat(ctx, path.Join(v.target.Root, f.Path)); err == nil {
+			return misfit{fmt.Errorf("%s is --format %s, and the Hive table %s would read it as %s.\n"+
+				"  Keep that format, give the new one directories of its own with --layout, or move the old files away",
+				t.url(f.Path), f.Encoding.Format, t, t.encoding.Format)}
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropMissing forgets the directories that are gone. Hive would make them again
+// as its own user, and a late record could then not be written there.
+func (v *visit) dropMissing(ctx context.Context, dirs map[string]bool) error {
+	names := slices.Collect(maps.Keys(dirs))
+	errs := make([]error, len(names))
+	var g errgroup.Group
+	g.SetLimit(4 * readers)
+	for i, dir := range names {
+		g.Go(func() error {
+			_, errs[i] = v.target.FS.Stat(ctx, path.Join(v.target.Root, dir))
+			return nil
+		})
+	}
+	_ = g.Wait()
+	for i, err := range errs {
+		if errors.Is(err, fs.ErrNotExist) {
+			delete(dirs, names[i])
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readSchemas goes by offset, so that the later wins if a schema was begun anew.
+func (v *visit) readSchemas(ctx context.Context, n *news) error {
+	byOffset := func(a, b string) int { return int(n.digests[a] - n.digests[b]) }
+	for _, digest := range slices.SortedFunc(maps.Keys(n.digests), byOffset) {
+		name := path.Join(v.target.Root, "_loader/_schemas/blobs", path.Base(digest))
+		f, err := v.target.FS.Open(ctx, name)
+		if err != nil {
+			return err
+		}
+		data, err := io.ReadAll(io.LimitReader(f, maxSchema))
+		_ = f.Close()
+		if err == nil {
+			err = n.addSchema(data)
+		}
+		if err != nil {
+			return fmt.Errorf("the schema %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (n *news) addSchema(stored []byte) error {
+	s := new(schema.Type)
+	if err := json.Unmarshal(stored, s); err != nil {
+		return err
+	}
+	if err := rows.Check(s); err != nil {
+		return err
+	}
+	if n.schema == nil || !rows.Extends(n.schema, s) {
+		n.schema = s
+	}
+	return nil
+}
+
+// loaded lists the partitions of the table's topics that have a ledger.
+func (v *visit) loaded(ctx context.Context, t *table) (parts []loader.PartitionSummary, _ error) {
+	for _, topic := range t.topics {
+		entries, err := v.target.FS.List(ctx, v.home("ledger", output.DirName(topic)))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, e := range entries {
+			if n, err := strconv.ParseUint(e.Name(), 10, 31); err == nil {
+				parts = append(parts, loader.PartitionSummary{Topic: topic, Partition: int32(n)})
+			}
+		}
+	}
+	return parts, nil
+}

@@ -167,7 +167,7 @@ func (w *parquetWriter) open() {
 	// A dictionary is measured only when a page ends, and its index takes several times
 	// the size of its values. So even a lone column gets small pages.
 	share := w.memory / 8 / int64(max(len(w.columns), 12))
-	s := parquetSchema(w.root, func(leaf int) bool { return repeats(w.columns[leaf]) })
+	s := withoutLengths(parquetSchema(w.root, func(leaf int) bool { return repeats(w.columns[leaf]) }))
 	options := []parquet.WriterOption{
 		s,
 		parquet.Compression(w.codec),

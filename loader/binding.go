@@ -42,25 +42,41 @@ func (s *session) prepareTarget(ctx context.Context) error {
 	if err := s.target.CheckWritable(ctx); err != nil || s.here.ID != "" {
 		return err
 	}
-	// Of two first runs, only one can rename its filled directory into place.
-	fsys, draft := s.target.FS, s.home("new-id", s.id)
-	if err := fsys.MkdirAll(ctx, path.Join(draft, newID()+newID())); err != nil {
+	plantErr := s.plant(ctx, "new-id", idDir, func(draft string) error {
+		return s.target.FS.MkdirAll(ctx, path.Join(draft, newID()+newID()))
+	})
+	if err := s.identify(ctx); err != nil {
+		return err
+	}
+	if s.here.ID == "" {
+		return fmt.Errorf("giving %s an id: %w", s.target.URL, plantErr)
+	}
+	return s.planted(ctx, "new-id", idDir)
+}
+
+// plant fills a draft of dir and renames it into place, which of two first runs
+// only one can. The loser may fail at any step, since the winner deletes all
+// drafts, so the error counts only if dir is not there afterwards.
+func (s *session) plant(ctx context.Context, drafts, dir string, fill func(draft string) error) error {
+	fsys, draft := s.target.FS, s.home(drafts, s.id)
+	if err := fill(draft); err != nil {
 		return err
 	}
 	if err := fsys.SyncDir(ctx, draft); err != nil {
 		return err
 	}
-	renameErr := fsys.Rename(ctx, draft, s.abs(idDir))
-	if err := s.identify(ctx); err != nil {
+	return fsys.Rename(ctx, draft, s.abs(dir))
+}
+
+// planted makes dir last, whoever planted it, and clears the drafts away.
+func (s *session) planted(ctx context.Context, drafts, dir string) error {
+	if err := s.target.FS.SyncDir(ctx, s.abs(path.Dir(dir))); err != nil {
 		return err
 	}
-	if s.here.ID == "" {
-		return fmt.Errorf("giving %s an id: %w", s.target.URL, renameErr)
+	if err := s.target.FS.RemoveAll(ctx, s.home(drafts)); err != nil {
+		s.log.Debug("leaving the drafts to the run that is still at one", "error", err)
 	}
-	if err := fsys.SyncDir(ctx, s.abs(path.Dir(idDir))); err != nil {
-		return err
-	}
-	return fsys.RemoveAll(ctx, path.Dir(draft))
+	return nil
 }
 
 // checkBinding refuses to take a topic's records away from the target that has

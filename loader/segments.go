@@ -180,18 +180,15 @@ func (r *run) plantTree(ctx context.Context, t tree) (tree, error) {
 	if r.cfg.DryRun {
 		return t, nil
 	}
-	// Of two first runs, only one can rename its filled directory into place.
-	fsys, draft := r.target.FS, r.home("new-tree", r.id)
-	plantErr := fsys.MkdirAll(ctx, draft)
-	if plantErr == nil {
-		plantErr = cmp.Or(writeFile(ctx, fsys, path.Join(draft, treeName), encode(t)), fsys.SyncDir(ctx, draft))
-	}
-	if plantErr == nil {
-		plantErr = fsys.Rename(ctx, draft, r.abs(treeDir))
-	}
+	plantErr := r.plant(ctx, "new-tree", treeDir, func(draft string) error {
+		if err := r.target.FS.MkdirAll(ctx, draft); err != nil {
+			return err
+		}
+		return writeFile(ctx, r.target.FS, path.Join(draft, treeName), encode(t))
+	})
 	t, err := r.readTree(ctx)
 	if err != nil {
 		return t, cmp.Or(plantErr, err)
 	}
-	return t, cmp.Or(fsys.SyncDir(ctx, r.abs(path.Dir(treeDir))), fsys.RemoveAll(ctx, path.Dir(draft)))
+	return t, r.planted(ctx, "new-tree", treeDir)
 }

@@ -87,6 +87,9 @@ func (s *session) check(c *command, f settings.Flag) error {
 			owners = append(owners, other.name)
 		}
 	}
+	if most := 4; len(owners) > most {
+		owners = append(owners[:most-1], "others")
+	}
 	return usage.Errorf("--%s is a flag of %s, not of %s", f.Name, english.WordSeries(owners, "and"), c.name)
 }
 

@@ -166,6 +166,10 @@ func (c *SecureHDFS) configure(opts HDFSOptions, certs *Certificates) error {
 			"dfs.heartbeat.interval":                    "1",
 			"dfs.namenode.safemode.extension":           "0",
 			"dfs.namenode.fs-limits.min-block-size":     "0",
+
+			// Or a DataNode that writes for WebHDFS sleeps 400 ms on most files.
+			"dfs.client.block.write.locateFollowingBlock.initial.delay.ms": "10",
+			"dfs.client.block.write.locateFollowingBlock.retries":          "12",
 		}).with(opts.Settings),
 		"core-site.xml": {
 			"fs.defaultFS":                                     c.URL,

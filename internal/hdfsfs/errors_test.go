@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 )
 
 // These are the cases that a cluster of two nodes cannot show on demand. The
@@ -33,7 +35,9 @@ func TestWhatIsWorthWaitingFor(t *testing.T) {
 		javaError{"LeaseExpiredException", "No lease on /f"}:                                                      false,
 		io.EOF:                            true,
 		&dataNodeError{"dn:9866", io.EOF}: false,
-		fs.ErrNotExist:                    false,
+		kerberos.ErrNoKDC:                 true,
+		errors.New("no available namenodes: " + kerberos.ErrExpired.Error()): false,
+		fs.ErrNotExist: false,
 	} {
 		if got := transient(&fs.PathError{Op: "create", Path: "/f", Err: err}); got != want {
 			t.Errorf("%v: transient is %v", translate(err), got)

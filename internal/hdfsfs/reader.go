@@ -39,7 +39,7 @@ func locate(c *client, name string) (*hdfs.FileReader, error) {
 		return nil, err
 	case file.Stat().IsDir():
 		return nil, syscall.EISDIR
-	case file.Stat().Sys().(*hdfs.FileStatus).GetEcPolicy() != nil:
+	case erasureCoded(file.Stat()):
 		return nil, usage.Errorf("it uses erasure coding, which cannot be read over hdfs://; name the target as webhdfs:// or swebhdfs://")
 	case file.Stat().Size() == 0:
 		return file, nil

@@ -26,15 +26,17 @@ func (f *FS) CheckWritable(ctx context.Context, root, staging string) error {
 	if !fi.IsDir() {
 		return usage.Errorf("%s is a file, where a directory is needed", dir)
 	}
-	if policy := fi.Sys().(*hdfs.FileStatus).GetEcPolicy(); policy != nil {
-		return usage.Errorf("%s uses erasure coding (%s), which cannot be written over hdfs://; name the target "+
-			"as webhdfs:// or swebhdfs://, or create %s and run: hdfs ec -setPolicy -replicate -path %[3]s", dir, policy.GetName(), staging)
+	if erasureCoded(fi) {
+		return usage.Errorf("%s uses erasure coding, which cannot be written over hdfs://; name the target "+
+			"as webhdfs:// or swebhdfs://, or create %s and run: hdfs ec -setPolicy -replicate -path %[2]s", dir, staging)
 	}
 	if err := f.probe(ctx, dir); err != nil || dir != staging {
 		return err
 	}
 	return f.probe(ctx, root)
 }
+
+func erasureCoded(fi fs.FileInfo) bool { return fi.Sys().(*hdfs.FileStatus).GetEcPolicy() != nil }
 
 // probe asks for a file in a subdirectory that does not exist. The NameNode
 // checks safe mode and the right to write in dir before it misses the parent.

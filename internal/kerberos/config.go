@@ -93,6 +93,7 @@ func (p *profile) includeDir(dir string) error {
 }
 
 var (
+	lineEnd   = regexp.MustCompile(`\r\n?|\n`)
 	directive = regexp.MustCompile(`^include(dir)?\s+([^=\s].*)$`)
 	section   = regexp.MustCompile(`^\[\s*(.*?)\s*\]`)
 	comment   = regexp.MustCompile(`(^|\s)[#;].*`)
@@ -101,7 +102,7 @@ var (
 func (p *profile) parse(file, text string) error {
 	var scope []string // the section, and then the open braces' names
 	key := ""
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range lineEnd.Split(text, -1) {
 		var err error
 		line = strings.TrimSpace(comment.ReplaceAllString(line, ""))
 		include, header := directive.FindStringSubmatch(line), section.FindStringSubmatch(line)

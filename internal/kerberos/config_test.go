@@ -39,6 +39,7 @@ func TestWaysToWriteTheConfiguration(t *testing.T) {
 	for name, files := range map[string][]string{
 		"plain":             {"k", defaults + realms},
 		"BOM and CRLF":      {"k", "\ufeff" + strings.ReplaceAll(defaults+realms, "\n", "\r\n")},
+		"CR":                {"k", strings.ReplaceAll(defaults+realms, "\n", "\r")},
 		"comments":          {"k", "A title\n# x\n" + strings.ReplaceAll(defaults+realms, "\n", " # y\n; z\n\n")},
 		"brace on its line": {"k", defaults + strings.Replace(realms, "= {", "=\n{", 1)},
 		"first value wins":  {"k", defaults + realms + "[libdefaults]\ndefault_realm = B.TEST"},

@@ -1,0 +1,154 @@
+package hadoop_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+// A tap relays connections to a server, and keeps what the clients send.
+type tap struct {
+	addr string
+	mu   sync.Mutex
+	sent []byte
+}
+
+func newTap(t *testing.T, server string) *tap {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	tap := &tap{addr: listener.Addr().String()}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go tap.relay(client, server)
+		}
+	}()
+	return tap
+}
+
+func (tap *tap) relay(client net.Conn, addr string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", addr)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	go func() { _, _ = io.Copy(client, server) }()
+	_, _ = io.Copy(server, io.TeeReader(client, tap))
+}
+
+func (tap *tap) Write(p []byte) (int, error) {
+	tap.mu.Lock()
+	defer tap.mu.Unlock()
+	tap.sent = append(tap.sent, p...)
+	return len(p), nil
+}
+
+func (tap *tap) saw(text string) bool {
+	tap.mu.Lock()
+	defer tap.mu.Unlock()
+	return bytes.Contains(tap.sent, []byte(text))
+}
+
+// loadsAtItsLevel goes by the NameNode's IP address, so _HOST is found by reverse DNS.
+func loadsAtItsLevel(t *testing.T, c *servers.SecureHDFS, private bool) job {
+	tap := newTap(t, c.Active().Addr)
+	j := newJob(t, c, "hdfs://"+tap.addr).as("loader").given("-D", "dfs.blocksize=128k")
+	j.loads()
+	j.exits(0, "verify", "--deep")
+	product.Equal(t, "paths can be read on the wire", tap.saw(j.root), !private)
+	return j
+}
+
+// TestHighAvailability has the fourth case, authentication alone.
+func TestProtection(t *testing.T) {
+	t.Parallel()
+	t.Run("privacy", func(t *testing.T) { loadsAtItsLevel(t, shared(), true) })
+	t.Run("integrity", func(t *testing.T) {
+		c := own(t, servers.HDFSOptions{Protection: "integrity", Settings: map[string]string{
+			"dfs.client.https.need-auth": "true", "dfs.namenode.delegation.token.max-lifetime": fmt.Sprint(tokenLife.Milliseconds()),
+		}})
+		t.Run("a client certificate", func(t *testing.T) { clientCertificate(t, c) })
+		t.Run("a run outlasts its token", func(t *testing.T) { outlastsItsToken(t, c) })
+		j := loadsAtItsLevel(t, c, false)
+		j.given("-D", "hadoop.rpc.protection=privacy").exits(2).Says("asks for privacy", "offers only integrity")
+		j.given("-D", "dfs.data.transfer.protection=privacy").produce(1, 0).exits(1).Says("data protection")
+	})
+	t.Run("a choice of levels, and AES for blocks", func(t *testing.T) {
+		loadsAtItsLevel(t, own(t, servers.HDFSOptions{Protection: "authentication,privacy", Settings: map[string]string{
+			"dfs.encrypt.data.transfer": "true", "dfs.encrypt.data.transfer.cipher.suites": "AES/CTR/NoPadding",
+		}}), true)
+	})
+}
+
+func TestWaysToLogIn(t *testing.T) {
+	t.Parallel()
+	c := shared()
+	j := newJob(t, c, c.URL)
+	j.withTicket(time.Hour).loads()
+	j.withTicket(time.Hour).given("--principal", "loader").loads()
+	j.given("--keytab", keytab(c, "loader")).with("HADOOP_USER_NAME=ignored").loads()
+	j.given("--keytab", keytab(c, "other", "loader"), "--principal", "loader@"+c.KDC.Realm).loads()
+
+	fi, err := admin(t, c).Stat(j.bucket())
+	check(t, err)
+	product.Equal(t, "owner", fi.(*hdfs.FileInfo).Owner(), "loader")
+	j.as("other").exits(1).Says("permission denied", "other@"+c.KDC.Realm, "another principal")
+}
+
+func TestRelativePathIsUnderTheShortName(t *testing.T) {
+	t.Parallel()
+	c := shared()
+	root := admin(t, c)
+	check(t, root.MkdirAll("/user/etl", 0o755))
+	check(t, root.Chown("/user/etl", "etl", ""))
+	j := newJob(t, c, "").given("--principal", "etl/_HOST", "--keytab",
+		keytab(c, "etl/elsewhere", "etl/"+strings.ToLower(servers.Must(os.Hostname()))))
+	j.root, j.target = "/user/etl/landing", "landing"
+	j.loads().Says(c.URL + j.root)
+}
+
+func TestFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
+	c := shared()
+	kdc, skewed := c.KDC, servers.Must(servers.Shared().SkewedKDC())
+	gone, stale, locked := keytab(c, "gone"), keytab(c, "stale"), keytab(c, "locked", "nn/localhost")
+	check(t, kdc.Admin("delprinc", "-force", "gone"))
+	check(t, kdc.Admin("cpw", "-randkey", "stale"))
+	check(t, kdc.Admin("modprinc", "-allow_tix", "locked"))
+	noKDC := filepath.Join(t.TempDir(), "krb5.conf")
+	conf := strings.Replace(string(servers.Must(os.ReadFile(kdc.Config))), kdc.Addr, servers.Must(servers.Shared().ClosedPort()), 1)
+	check(t, os.WriteFile(noKDC, []byte(conf), 0o600))
+	expired := newJob(t, c, "").withTicket(time.Second)
+	time.Sleep(2 * time.Second)
+
+	for _, base := range []string{c.URL, "swebhdfs://" + c.Active().TLSAddr} {
+		j := newJob(t, c, base)
+		expired.via(base).exits(1).Says("ticket has expired", "kinit", "--keytab")
+		j.with("KRB5_CONFIG="+skewed.Config).given("--keytab", servers.Must(skewed.Keytab("loader"))).exits(1).Says("clock skew", "NTP")
+		j.exits(2).Says("no Kerberos ticket", "kinit")
+		j.given("--keytab", keytab(c, "loader"), "--principal", "laoder").exits(2).Says("laoder is not in keytab", "has loader@")
+		j.withTicket(time.Hour).given("--principal", "other").exits(2).Says("other is not in ticket cache")
+		j.given("--keytab", gone).exits(2).Says("does not know principal gone@")
+		j.given("--keytab", stale).exits(2).Says("wrong key for stale@")
+		j.given("--keytab", locked, "--principal", "locked").exits(2).Says("has locked principal")
+		j.as("loader").with("KRB5_CONFIG="+noKDC).exits(1).Says("cannot reach a KDC", "refused")
+	}
+	j := newJob(t, c, c.URL).as("loader")
+	j.given("-D", "dfs.namenode.kerberos.principal=absent/_HOST").exits(2).Says("does not know the server's principal, absent/localhost")
+	j.given("-D", "dfs.namenode.kerberos.principal=nn/_HOST").exits(2).Says("refused the Kerberos ticket", "nn/_HOST")
+	j.given("-D", "hadoop.security.authentication=simple").exits(1).Says("requires Kerberos", "HADOOP_CONF_DIR")
+	j.given("-D", "hadoop.security.authentication=simple").via("webhdfs://" + c.Active().WebAddr).exits(2).Says("wants a login")
+}

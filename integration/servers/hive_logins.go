@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 
 // HiveWithPassword returns a HiveServer2 that speaks TLS and takes one user
 // with one password. Its URL has all but those two.
-func (s *Set) HiveWithPassword(user, password string) (*Hive, error) {
+func (s *Set) HiveWithPassword(name, password string) (*Hive, error) {
 	certs, err := s.Certificates()
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func (s *Set) HiveWithPassword(user, password string) (*Hive, error) {
 		"hive.server2.use.SSL":                     "true",
 		"hive.server2.keystore.path":               certs.Server.KeyStore,
 		"hive.server2.keystore.password":           certs.Password,
-	}, []string{h.dir}, "-Dlogin.user="+user, "-Dlogin.password="+password)
+	}, []string{h.dir}, "-Dlogin.user="+name, "-Dlogin.password="+password)
 	if err == nil {
 		hive.URL += ";ssl=true;sslTrustStore=" + certs.TrustStore + ";trustStorePassword=" + certs.Password
 	}
@@ -66,11 +67,15 @@ func (s *Set) HiveWithKerberos() (*Hive, error) {
 	if err != nil {
 		return nil, err
 	}
-	keytab, err := kdc.Keytab("hive/localhost")
+	superuser, err := user.Current() // of that HDFS
 	if err != nil {
 		return nil, err
 	}
-	principal := "hive/localhost@" + kdc.Realm
+	principal := superuser.Username + "/localhost@" + kdc.Realm
+	keytab, err := kdc.Keytab(principal)
+	if err != nil {
+		return nil, err
+	}
 	hive, err := s.startHive(settings{
 		"hadoop.security.authentication":                 "kerberos",
 		"ipc.client.fallback-to-simple-auth-allowed":     "true",

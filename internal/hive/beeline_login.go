@@ -13,6 +13,7 @@ import (
 
 	"github.com/magiconair/properties"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -42,7 +43,12 @@ func newBeelineDialer(u *jdbcURL, cfg Config) (dialer, error) {
 	if _, err := exec.LookPath("kinit"); err != nil {
 		return nil, usage.Errorf("beeline cannot log in from --keytab without kinit: %w", err)
 	}
-	d.principal, d.keytab = cfg.Principal, cfg.Keytab
+	login, err := kerberos.Open(cfg.Principal, cfg.Keytab)
+	if err != nil {
+		return nil, err
+	}
+	defer login.Close()
+	d.principal, d.keytab = login.Principal, cfg.Keytab
 	return d, nil
 }
 

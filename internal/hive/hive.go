@@ -185,7 +185,10 @@ func (c *Conn) Close() error {
 	c.session = nil
 	ctx, cancel := within(context.Background(), closePatience)
 	defer cancel()
-	return s.close(ctx)
+	if err := s.close(ctx); err != nil {
+		return fmt.Errorf("ending the session with Hive at %s: %w", c.url, err)
+	}
+	return nil
 }
 
 func within(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {

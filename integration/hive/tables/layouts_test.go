@@ -29,6 +29,9 @@ func TestLayouts(t *testing.T) {
 			s.produce("b", 0, `{"n":3,"ts":"2024-03-11T00:00:00Z"}`)
 			s.load(0, "-f", ".*", "--format", "avro", "--layout", c.layout, "--hive-table", c.table).Says("rejected")
 			s.gives("SELECT n"+c.columns+" FROM $db.a", c.want...)
+			if c.columns == "" { // MapReduce lists the table's directory in its own way
+				s.gives("SELECT count(*) FROM $db.a", fmt.Sprint(len(c.want)))
+			}
 			if c.table == "{TOPIC}" {
 				s.gives("SELECT n FROM $db.b", "3")
 			}

@@ -20,7 +20,7 @@ func TestPasswordOverTLS(t *testing.T) {
 	const password = `hunter2 ;#=\`
 	certs := servers.Must(servers.Shared().Certificates())
 	server := servers.Must(servers.Shared().HiveWithPassword("loader", password))
-	defer server.Kill()
+	t.Cleanup(server.Kill)
 	s := newSite(t, "clicks")
 	file := s.file("password", "\ufeff"+password+"\r\n")
 	s.connect(hive.Config{URL: server.URL, User: "loader", PasswordFile: file})
@@ -60,7 +60,7 @@ func TestKerberosThroughBeeline(t *testing.T) {
 	t.Parallel()
 	kdc, beeline := servers.Must(servers.Shared().KDC()), servers.Must(servers.Shared().Beeline())
 	server := servers.Must(servers.Shared().HiveWithKerberos())
-	defer server.Kill()
+	t.Cleanup(server.Kill)
 	s := newSite(t, "clicks", "visits")
 	cache := servers.Must(kdc.TicketCache("loader", time.Hour))
 	withTicket := s.file("beeline", fmt.Sprintf("#!/bin/sh\nKRB5CCNAME='%s' exec '%s' \"$@\"\n", cache, beeline))
@@ -72,7 +72,7 @@ func TestKerberosThroughBeeline(t *testing.T) {
 	s.load(2, load...).Says("has principal=, so it takes beeline")
 	s.shell.Env = append(s.shell.Env, "PATH="+filepath.Dir(beeline)+":"+os.Getenv("PATH"), "KRB5_CONFIG="+kdc.Config, "KRB5CCNAME="+cache+".none")
 	s.load(1, load...).Says("Loaded 1 record", "beeline needs a Kerberos ticket")
-	s.load(0, append(load, "--principal", "loader", "--keytab", servers.Must(kdc.Keytab("loader")))...).Says("created")
+	s.load(0, append(load, "--keytab", servers.Must(kdc.Keytab("loader")))...).Says("created")
 
 	s.shell.Env = append(s.shell.Env, "KRB5CCNAME="+cache)
 	s.produce("clicks", 0, `{"n":2,"ts":"2024-03-02","more":"é","who":{"b":3}}`)

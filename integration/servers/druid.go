@@ -68,7 +68,7 @@ func (s *Set) startDruid() (*Druid, error) {
 	}
 	var starts errgroup.Group
 	for _, node := range d.Nodes {
-		starts.Go(node.Start)
+		starts.Go(func() error { return startSlowly(node) })
 	}
 	if err := starts.Wait(); err != nil {
 		return nil, err
@@ -79,6 +79,21 @@ func (s *Set) startDruid() (*Druid, error) {
 	return d, poll(func() error { return d.knows("coordinator/v1/servers", h.addrs[2]) })
 }
 
+// startSlowly is Start with more patience, since Druid is the slowest server to start.
+func startSlowly(p *Process) error {
+	if err := p.launch(); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(3 * patience); p.running() && p.ready() != nil && time.Now().Before(deadline); {
+		time.Sleep(250 * time.Millisecond)
+	}
+	if !p.running() {
+		log, _ := os.ReadFile(p.LogFile)
+		return fmt.Errorf("starting %s: it exited; its log ends:\n%s", p.name, tail(string(log)))
+	}
+	return p.Start()
+}
+
 func writeDruidConf(h home, zooKeeper string) error {
 	for _, dir := range []string{"conf", "tmp"} {
 		if err := os.Mkdir(h.path(dir), 0o750); err != nil {
@@ -87,11 +102,12 @@ func writeDruidConf(h home, zooKeeper string) error {
 	}
 	host, derbyPort, _ := net.SplitHostPort(h.addrs[4])
 	err := settings{
-		"druid.host":                 host,
-		"druid.bindOnHost":           "true",
-		"druid.zk.service.host":      zooKeeper,
-		"druid.extensions.directory": h.path("extensions"),
-		"druid.extensions.loadList":  `["druid-hdfs-storage"]`,
+		"druid.host":                        host,
+		"druid.bindOnHost":                  "true",
+		"druid.zk.service.host":             zooKeeper,
+		"druid.zk.service.sessionTimeoutMs": "60000",
+		"druid.extensions.directory":        h.path("extensions"),
+		"druid.extensions.loadList":         `["druid-hdfs-storage"]`,
 
 		"druid.metadata.storage.connector.host":       host,
 		"druid.metadata.storage.connector.port":       derbyPort,

@@ -25,7 +25,7 @@ const (
 	// mailLease is how long other agents leave the alerts to one that is sending them.
 	mailLease = 5 * time.Minute
 	mailRetry = time.Minute
-	// digestLines is how many of a source's alerts of one kind are spelt out.
+	// digestLines is how many of a source's failures are spelt out.
 	digestLines = 20
 )
 
@@ -144,19 +144,23 @@ func digest(alerts []state.Alert) (subject, body string) {
 // section writes one source's alerts of one kind.
 func section(b *strings.Builder, kind string, alerts []state.Alert) {
 	slices.SortFunc(alerts, func(x, y state.Alert) int { return y.Last.Compare(x.Last) })
-	var total, untold int64
+	var total int64
+	var rest state.Alert // all that get no line of their own
 	var lines []string
-	for i, alert := range alerts {
-		if total += alert.Windows; i >= digestLines {
-			untold += alert.Windows
-		} else {
-			lines = append(lines, strings.TrimSuffix("  "+stretch(alert)+": "+alert.Note, ": "))
+	for _, alert := range alerts {
+		if total += alert.Windows; alert.Note != "" && len(lines) < digestLines {
+			lines = append(lines, stretch(alert)+": "+alert.Note)
+			continue
 		}
+		if rest.Windows == 0 || alert.First.Before(rest.First) {
+			rest.First = alert.First
+		}
+		rest.Last, rest.Windows = cmp.Or(rest.Last, alert.Last), rest.Windows+alert.Windows
 	}
-	if untold > 0 {
-		lines = append(lines, "  and "+windows(untold)+" more")
+	if rest.Windows > 0 {
+		lines = append(lines, stretch(rest))
 	}
-	fmt.Fprintf(b, "%s: %s %s\n%s\n\n", alerts[0].Source, windows(total), kind, strings.Join(lines, "\n"))
+	fmt.Fprintf(b, "%s: %s %s\n  %s\n\n", alerts[0].Source, windows(total), kind, strings.Join(lines, "\n  "))
 }
 
 func windows(n int64) string {

@@ -52,8 +52,8 @@ func (s *Statement) setGrid(c *clauses) (err error) {
 		return errorAt(s.Pos, "the statement needs WHERE interval BETWEEN 'start' AND 'end'")
 	}
 	times := c.Where.Times
-	if len(times) > 2 {
-		return errorAt(times[2].Pos, "a statement has one interval")
+	if c.Where.More != nil {
+		return errorAt(c.Where.More[0].Pos, "a statement has one interval")
 	}
 	var ends [2]time.Time
 	for i, t := range times {

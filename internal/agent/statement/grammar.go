@@ -78,7 +78,8 @@ type clauseNode struct {
 }
 
 type whereNode struct {
-	Times []value `parser:"@@ 'AND' @@ | '(' '[' @@ ',' @@ ']' ( ',' '[' @@ ',' @@ ']' )* ')'"`
+	Times []value `parser:"@@ 'AND' @@ | '(' '[' @@ ',' @@ ']'"`
+	More  []value `parser:"( ',' '[' @@ ',' @@ ']' )* ')'"`
 }
 
 type waitNode struct {

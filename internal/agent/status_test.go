@@ -1,0 +1,61 @@
+package agent
+
+import (
+	"database/sql"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
+)
+
+func TestStatusWithoutAnAgentOrDruid(t *testing.T) {
+	simulate(t, "maxRetries = 1, slaTime = 200", func(w *world) {
+		w.define("a", "1999-12-31T20 AND 2001", "hour")
+		w.overlord.fails = func(t *task) bool { return t.window() == "a 12-31T20:00" }
+		_, _ = w.agent(nil).Once(w.Context()) // one window fails
+		time.Sleep(4 * time.Hour)
+		w.overlord.outage = http.StatusServiceUnavailable
+
+		status, err := w.agent(nil).Status(w.Context(), Selection{Since: time.Date(2000, 1, 1, 0, 30, 0, 0, time.UTC), Windows: 2})
+		check(t, err)
+		equal(t, "the counts", status.Sources[0].Counts, map[string]int64{Done: 2, Failed: 1, Late: 2, Running: 0, Waiting: 2})
+		equal(t, "the windows", status.Sources[0].Windows, []WindowStatus{
+			{Start: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), State: Late, Note: "no agent has seen it yet"},
+			{Start: time.Date(2000, 1, 1, 1, 0, 0, 0, time.UTC), State: Waiting, Note: "no agent has seen it yet"},
+		})
+		contains(t, status.Notes, "Druid's coordinator at", "Druid's broker at")
+	})
+}
+
+func TestSegmentsAreSharedOutByOverlap(t *testing.T) {
+	hour := func(h float64) time.Time { return time.Unix(int64(h*3600), 0) }
+	windows := []WindowStatus{{Start: hour(1)}, {Start: hour(2)}, {Start: hour(3)}}
+	for span, want := range map[[2]float64]int{{2, 3}: 1, {0, 24}: 3, {2.5, 3.5}: 2, {0, 1}: 0, {4, 5}: 0} {
+		equal(t, "windows", len(overlapping(windows, time.Hour, druid.Segment{Start: hour(span[0]), End: hour(span[1])})), want)
+	}
+}
+
+// A database as this release left it: one window done, one with a task that was
+// never sent, and an alert that was never mailed.
+func TestTablesOfVersion2(t *testing.T) {
+	simulate(t, "", func(w *world) {
+		dump, err := os.ReadFile("testdata/tables-v2.sql")
+		check(t, err)
+		db, err := sql.Open("sqlite", w.path("indexerDB.sqlite"))
+		check(t, err)
+		_, err = db.Exec(string(dump))
+		check(t, err)
+		check(t, db.Close())
+		migrated, err := Open(w.Context(), w.config())
+		check(t, err)
+		check(t, migrated.Close())
+
+		w.define("a", "1999-12-30 AND 2000", "day")
+		w.once()
+		equal(t, "windows", w.windows("a"), "done:1 done:1")
+		equal(t, "tasks and mails", []any{len(w.overlord.ours()), w.overlord.ours()[0].ID, w.subjects()},
+			[]any{1, "khl_a_19991230T0000Z_1_00c0ffee", []string{"2 windows late"}})
+	})
+}

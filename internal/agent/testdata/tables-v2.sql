@@ -1,0 +1,26 @@
+-- The tables of version 2, as SQLite dumps them. This file never changes.
+BEGIN TRANSACTION;
+CREATE TABLE AgentAlert ( id INTEGER PRIMARY KEY AUTOINCREMENT, name VARCHAR(128) NOT NULL, givenUp INT NOT NULL, windows BIGINT NOT NULL, firstTime BIGINT NOT NULL, lastTime BIGINT NOT NULL, note TEXT NOT NULL);
+INSERT INTO "AgentAlert" VALUES(1,'a',0,2,946512000000,946598400000,'');
+CREATE TABLE AgentMail (id INT NOT NULL PRIMARY KEY, nextTime BIGINT NOT NULL);
+INSERT INTO "AgentMail" VALUES(1,0);
+CREATE TABLE AgentVersion ( id INTEGER PRIMARY KEY AUTOINCREMENT, version_id INTEGER NOT NULL, is_applied INTEGER NOT NULL, tstamp TIMESTAMP DEFAULT (datetime('now')) );
+INSERT INTO "AgentVersion" VALUES(1,0,1,'2000-01-01 00:00:00');
+INSERT INTO "AgentVersion" VALUES(2,1,1,'2000-01-01 00:00:00');
+INSERT INTO "AgentVersion" VALUES(3,2,1,'2000-01-01 00:00:00');
+CREATE TABLE DataSource ( id INTEGER PRIMARY KEY AUTOINCREMENT, name VARCHAR(64) NOT NULL, startTime BIGINT, spinFromTime BIGINT, endTime BIGINT, frequency VARCHAR(64) NOT NULL, status VARCHAR(64) NOT NULL, templatePath VARCHAR(256) NOT NULL, delimiter VARCHAR(4) NOT NULL, listDelimiter VARCHAR(4) NOT NULL, templateSql VARCHAR(2000) NOT NULL, sourceKey VARCHAR(64), salt VARCHAR(32), digest VARCHAR(32), sqlFile TEXT, watchFromTime BIGINT NOT NULL DEFAULT 0);
+INSERT INTO "DataSource" VALUES(1,'a',946512000000,946684800000,946684800000,'day','done','hdfs://nn/a/{YEAR}',',',';','INSERT_HADOOP INTO a (t) FROM ''hdfs://nn/a/{YEAR}'' WHERE interval BETWEEN 1999-12-30 AND 2000','d5b367a04c000699d17ba04189596325e285bda8bd87e943dfad06551f6d9698','SALT','0123456789abcdef0123456789abcdef','a.sql',0);
+CREATE TABLE StatusTrail ( id INTEGER PRIMARY KEY AUTOINCREMENT, dataSourceId INT, nominalTime BIGINT, status VARCHAR(64) NOT NULL, givenUp INT DEFAULT 0, attemptsDone INT DEFAULT 0, taskId VARCHAR(128), version BIGINT NOT NULL DEFAULT 0, tasksMade BIGINT NOT NULL DEFAULT 0, unsent INT NOT NULL DEFAULT 0, awaiting INT NOT NULL DEFAULT 0, again INT NOT NULL DEFAULT 0, slaOver INT NOT NULL DEFAULT 0, dueTime BIGINT NOT NULL DEFAULT 0, revision BIGINT NOT NULL DEFAULT 0, inputs VARCHAR(32), note TEXT, FOREIGN KEY (dataSourceId) REFERENCES DataSource (id) ON DELETE CASCADE ON UPDATE RESTRICT);
+INSERT INTO "StatusTrail" VALUES(1,1,946512000000,'in_progress',0,0,'khl_a_19991230T0000Z_1_00c0ffee',1,1,1,0,0,1,0,0,'','');
+INSERT INTO "StatusTrail" VALUES(2,1,946598400000,'done',0,1,'khl_a_19991231T0000Z_1_00c0ffee',3,1,0,0,0,1,0,0,'','');
+CREATE TABLE StatusTrailReplaced ( id INT NOT NULL PRIMARY KEY, dataSourceId INT, nominalTime BIGINT, status VARCHAR(64), givenUp INT, attemptsDone INT, taskId VARCHAR(128) );
+CREATE UNIQUE INDEX DataSourceKey ON DataSource (sourceKey);
+CREATE UNIQUE INDEX StatusTrailWindow ON StatusTrail (dataSourceId, nominalTime);
+CREATE INDEX StatusTrailQueue ON StatusTrail (dataSourceId, status, givenUp, awaiting, nominalTime);
+CREATE INDEX StatusTrailSla ON StatusTrail (dataSourceId, slaOver, nominalTime);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('AgentVersion',3);
+INSERT INTO "sqlite_sequence" VALUES('DataSource',1);
+INSERT INTO "sqlite_sequence" VALUES('StatusTrail',2);
+INSERT INTO "sqlite_sequence" VALUES('AgentAlert',1);
+COMMIT;

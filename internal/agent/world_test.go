@@ -1,0 +1,185 @@
+package agent
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+)
+
+// A world is a folder, a database, an overlord and a mailbox. In a bubble of
+// synctest, its clock starts at 2000-01-01T00:00:00Z.
+type world struct {
+	testing.TB
+	dir      string
+	overlord overlord
+
+	mu    sync.Mutex
+	mails []string
+}
+
+// quiet keeps the loops from taking thousands of turns in a simulated day.
+const quiet = "work { generate.interval = 60, track.interval = 60 }\n"
+
+func newWorld(t testing.TB, settings string) *world {
+	w := &world{TB: t, dir: t.TempDir(), overlord: overlord{takes: 30 * time.Second}}
+	w.write("agent.conf", "sqlsPath = sqls\n"+settings)
+	check(t, os.Mkdir(w.path("sqls"), 0o750))
+	return w
+}
+
+func simulate(t *testing.T, settings string, f func(*world)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { f(newWorld(t, quiet+settings)) })
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func contains(t testing.TB, got any, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(fmt.Sprint(got), phrase) {
+			t.Fatalf("%q is not in: %v", phrase, got)
+		}
+	}
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
+
+func (w *world) write(name, content string) {
+	w.Helper()
+	check(w, os.MkdirAll(filepath.Dir(w.path(name)), 0o750))
+	check(w, os.WriteFile(w.path(name), []byte(content), 0o600))
+	check(w, os.Chtimes(w.path(name), time.Now(), time.Now()))
+}
+
+// define writes a statement whose files Druid looks for itself.
+func (w *world) define(name, between, frequency string) {
+	w.write("sqls/"+name+".sql", fmt.Sprintf("INSERT_HADOOP INTO %s (t, a) FROM 'hdfs://nn/%[1]s/{YEAR}{MONTH}{DAY}{HOUR}{MIN}' "+
+		"WHERE interval BETWEEN %s BREAK BY '%s'", name, between, frequency))
+}
+
+func (w *world) config() *Config {
+	w.Helper()
+	cfg, err := ReadConfig(w.path("agent.conf"))
+	check(w, err)
+	return cfg
+}
+
+// agent returns a new process's agent, whose every step goes through f.
+func (w *world) agent(f fault) *Agent {
+	w.Helper()
+	cfg := w.config()
+	if _, err := os.Stat(cfg.database.File); err != nil {
+		check(w, os.WriteFile(cfg.database.File, emptyDatabase, 0o600))
+	}
+	cfg.druid.Transport = faultyTransport{&w.overlord, f}
+	a := newAgent(cfg, &database.DB{DB: sql.OpenDB(faultyConnector{cfg.database.File, f})})
+	a.send = func(_ context.Context, subject, body string) error {
+		return f.step("mail", func() error {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.mails = append(w.mails, subject+"\n"+body)
+			return nil
+		})
+	}
+	w.Cleanup(func() { check(w, a.Close()) })
+	return a
+}
+
+// emptyDatabase spares each of hundreds of worlds the migrations.
+var emptyDatabase = func() []byte {
+	dir, _ := os.MkdirTemp("", "khl-agent-")
+	defer os.RemoveAll(dir) //nolint:errcheck // it is temporary
+	file := filepath.Join(dir, "db")
+	db, err := database.Open(context.Background(), database.Config{File: file}, state.Schema)
+	if err != nil {
+		panic(err)
+	}
+	defer db.Close()
+	data, _ := os.ReadFile(file)
+	return data
+}()
+
+// serve runs an agent until stop is called or the test ends.
+func (w *world) serve() (stop func()) {
+	a := w.agent(nil)
+	ctx, cancel := context.WithCancel(w.Context())
+	done := make(chan error)
+	go func() {
+		_, err := a.Run(ctx)
+		done <- err
+	}()
+	stop = sync.OnceFunc(func() { cancel(); check(w, <-done) })
+	w.Cleanup(stop)
+	synctest.Wait()
+	return stop
+}
+
+// pass lets time go by, and the agents come to rest.
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (w *world) once() *Summary {
+	w.Helper()
+	summary, err := w.agent(nil).Once(w.Context())
+	check(w, err)
+	return summary
+}
+
+// windows spells a source's windows, oldest first, like "done:1 waiting:0".
+func (w *world) windows(source string) string {
+	w.Helper()
+	status, err := w.agent(nil).Status(w.Context(), Selection{Source: source})
+	check(w, err)
+	var words []string
+	for _, s := range status.Sources[0].Windows {
+		words = append(words, fmt.Sprint(s.State, ":", s.Attempts))
+	}
+	return strings.Join(words, " ")
+}
+
+func (w *world) subjects() (subjects []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, mail := range w.mails {
+		subject, _, _ := strings.Cut(mail, "\n")
+		subjects = append(subjects, strings.TrimPrefix(subject, "Druid ingestion: "))
+	}
+	return subjects
+}
+
+func (w *world) rerun(source, from, to string, onlyFailed bool) int64 {
+	w.Helper()
+	r := Rerun{Source: source, OnlyFailed: onlyFailed}
+	check(w, r.From.UnmarshalText([]byte(from+":00Z")))
+	check(w, r.To.UnmarshalText([]byte(to+":00Z")))
+	check(w, w.agent(nil).Rerun(w.Context(), &r))
+	return r.Windows
+}

@@ -6,6 +6,7 @@ import json
 import queue
 import time
 from collections import Counter
+from typing import Any, Iterator
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.streaming.listener import QueryProgressEvent, StreamingQueryListener
@@ -25,7 +26,8 @@ class Writer:
         self.counts: Counter[str] = Counter()
         self.error: Exception | None = None
         self.resumed = java.matches(spark, sink.checkpoint + "/metadata")
-        if not self.resumed and not sink.save_mode and sink.path and java.matches(spark, sink.path + "/_spark_metadata/*"):
+        self.logs_files = bool(sink.path and not sink.save_mode)  # in the folder, as Spark's own file sink does
+        if self.logs_files and not self.resumed and java.matches(spark, sink.path + "/_spark_metadata/*"):
             raise JobError(
                 f"the folder was written by a stream whose checkpoint is not {sink.checkpoint}, and Spark would "
                 "silently skip as many batches as it holds; restore the checkpoint, or name another output"
@@ -41,7 +43,7 @@ class Writer:
             writer = writer.trigger(processingTime=sink.trigger)
         if sink.format == KAFKA:
             writer = writer.format(KAFKA).options(**sink.options)
-        elif sink.path and not sink.save_mode:
+        elif self.logs_files:
             writer = writer.format(sink.format).options(**sink.options, path=sink.path)
             writer = writer.partitionBy(sink.partition_by) if sink.partition_by else writer
         else:
@@ -55,10 +57,14 @@ class Writer:
             self.error = error  # through the JVM it would come back as text
             raise
 
+    def failure(self) -> Exception | None:
+        thrown = self.query._jsq.exception()
+        return self.error or JavaError(thrown.get()) if thrown.isDefined() else None
+
     def check(self) -> None:
-        failure = self.query._jsq.exception()
-        if failure.isDefined():
-            raise StepError(self.step, 0, self.error or JavaError(failure.get()))
+        failure = self.failure()
+        if failure:
+            raise StepError(self.step, 0, failure)
 
     def last_batch(self) -> int:
         progress = self.query._jsq.lastProgress()
@@ -66,7 +72,11 @@ class Writer:
 
 
 class Reports(StreamingQueryListener):
-    def __init__(self) -> None:
+    """Hears of each batch on Spark's thread, which must not wait for Kafka, and hands it on from ours."""
+
+    def __init__(self, spark: SparkSession, channel: Channel, writers: list[Writer]) -> None:
+        self.channel, self.metrics = channel, Metrics(spark, channel)
+        self.writers = {writer.name: writer for writer in writers}
         self.queue: queue.Queue[str] = queue.Queue()
 
     def onQueryProgress(self, event: QueryProgressEvent) -> None:
@@ -78,65 +88,65 @@ class Reports(StreamingQueryListener):
     def onQueryTerminated(self, event: object) -> None:
         pass
 
+    def publish(self) -> None:
+        while not self.queue.empty():
+            text = self.queue.get()
+            report = json.loads(text)
+            self.metrics.send(report["name"], text)
+            if "addBatch" in report["durationMs"]:  # or it only looked for data
+                self.count(self.writers[report["name"]], report)
+
+    def count(self, writer: Writer, report: dict[str, Any]) -> None:
+        observed = Counter({name: row["n"] for name, row in report.get("observedMetrics", {}).items()})
+        late = sum(operator["numRowsDroppedByWatermark"] for operator in report["stateOperators"])
+        self.channel.send("batch", step=writer.step, rows=observed[sinks.WRITTEN], late=late)
+        writer.counts += observed
+        for source, unparsed in unparsed_by_step(writer.counts).items():
+            self.channel.send("unparsed", step=source, rows=unparsed)
+
 
 def run(spark: SparkSession, channel: Channel) -> None:
-    reports, metrics = Reports(), Metrics(spark, channel)
-    spark.streams.addListener(reports)
     # All are built before any starts, so that a mistake in the last stops them all.
-    writers: dict[str, Writer] = {}
+    writers = []
     for step, sink, rows in steps.writers(spark, channel):
         with blame(step):
-            writer = Writer(spark, step, sink, rows)
-        writers[writer.name] = writer
-
-    def publish() -> None:
-        while not reports.queue.empty():
-            text = reports.queue.get()
-            name = json.loads(text)["name"]
-            metrics.send(name, text)
-            count(channel, writers[name], text)
+            writers.append(Writer(spark, step, sink, rows))
+    reports = Reports(spark, channel, writers)
+    spark.streams.addListener(reports)
 
     started = []
     try:
-        for writer in writers.values():
+        for writer in writers:
             with blame(writer.step):
                 writer.start()
             started.append(writer)
             channel.send("running", step=writer.step, resumed=writer.resumed)
         while any(writer.query.isActive for writer in started) and not channel.stopping.wait(0.25):
-            publish()
+            reports.publish()
             for writer in started:
                 writer.check()
     finally:
-        stop(started, channel.plan.session.abrupt)
-        java.await_listeners(spark)
-        publish()
-        for writer in started:
-            if writer.query._jsq.exception().isEmpty():
-                channel.send("done", step=writer.step)
+        for stopped in stop(started, channel.plan.session.abrupt):
+            java.await_listeners(spark)
+            reports.publish()
+            for writer in stopped:
+                if not writer.failure():
+                    channel.send("done", step=writer.step)
     for writer in started:
         writer.check()
 
 
-def count(channel: Channel, writer: Writer, text: str) -> None:
-    report = json.loads(text)
-    if "addBatch" not in report["durationMs"]:  # it only looked for data
-        return
-    observed = Counter({name: row["n"] for name, row in report.get("observedMetrics", {}).items()})
-    late = sum(operator["numRowsDroppedByWatermark"] for operator in report["stateOperators"])
-    channel.send("batch", step=writer.step, rows=observed[sinks.WRITTEN], late=late)
-    writer.counts += observed
-    for source, unparsed in unparsed_by_step(writer.counts).items():
-        channel.send("unparsed", step=source, rows=unparsed)
-
-
-def stop(writers: list[Writer], abrupt: bool) -> None:
-    """Stops each query once the batch that it is in has been committed."""
+def stop(writers: list[Writer], abrupt: bool) -> Iterator[list[Writer]]:
+    """Stops each query once the batch that it is in has been committed, and yields those that have stopped."""
     waiting = {writer: writer.last_batch() for writer in writers}
     while waiting:
+        stopped = []
         for writer, batch in list(waiting.items()):
             query = writer.query
             if abrupt or not query.isActive or not query.status["isTriggerActive"] or writer.last_batch() != batch:
                 query.stop()
+                stopped.append(writer)
                 del waiting[writer]
+        if stopped:
+            yield stopped
         time.sleep(0.02)

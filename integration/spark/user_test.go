@@ -1,0 +1,64 @@
+package spark
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+// TestTheExampleRunsOnTheSparkFromSetup follows the first lines of the manual.
+func TestTheExampleRunsOnTheSparkFromSetup(t *testing.T) {
+	spark := servers.Must(servers.Shared().Spark(servers.Spark4))
+	w := &world{Shell: product.Shell{Dir: t.TempDir()}}
+	product.Check(t, os.CopyFS(w.Dir, os.DirFS("../../examples/pipeline")))
+	product.Check(t, os.RemoveAll(w.path("data/out")))
+	w.Env = slices.DeleteFunc(slices.Clone(spark.Env), func(v string) bool { return strings.HasPrefix(v, "SPARK_HOME=") })
+	w.Env = append(w.Env, "XDG_CACHE_HOME="+os.Getenv("XDG_CACHE_HOME"))
+
+	w.Exits(t, 0, "pipeline", "setup").Says("Spark " + servers.Spark4 + " is installed")
+	w.pipeline(t, "batch", "sales,regions").Exits(0).Says("Wrote 18 rows with 3 writers", "1 bucket was left out")
+	product.Equal(t, "sales", slices.Compact(w.lines(t, "out/sales_daily")), []string{
+		"2024-03-09,cup,1,800", "2024-03-09,pot,1,2900", "2024-03-09,tea,2,900", "2024-03-10,cup,2,1600", "2024-03-10,tea,1,450", "pdate,sku,sold,cents",
+	})
+}
+
+func TestFailuresNameTheirCause(t *testing.T) {
+	w := newWorld(t, "failing", servers.Spark4)
+	t.Run("a slip in a later job stops the run before it writes", func(t *testing.T) {
+		w.pipeline(t, "batch", "functions,unparsable", "--verbose").Exits(2).Says("queries/unparsable:3: statement 2: [PARSE_SYNTAX_ERROR]", "at org.apache.spark.")
+		product.Equal(t, "output", w.has("data/times"), false)
+	})
+	t.Run("a function raises", func(t *testing.T) {
+		w.pipeline(t, "batch", "raises").Exits(1).Says("ValueError: no booms, please", "queries/raises:1, statement 1", "failed").Hides("at org.apache", "Traceback")
+	})
+}
+
+func TestRunnerPassesItsLinterAndTypeChecker(t *testing.T) {
+	spark := servers.Must(servers.Shared().Spark(servers.Spark4))
+	runner := servers.Must(filepath.Abs("../../internal/pipeline/runner"))
+	python := tools(t, filepath.Join(runner, "requirements.txt"))
+	shell := product.Shell{Dir: runner, Env: []string{"MYPYPATH=" + filepath.Dir(spark.Home)}}
+	shell.Spawn(t, python, "-m", "ruff", "check", "--no-cache", ".").Exits(0)
+	shell.Spawn(t, python, "-m", "ruff", "format", "--no-cache", "--diff", ".").Exits(0)
+	shell.Spawn(t, python, "-m", "mypy", "--cache-dir", filepath.Join(filepath.Dir(python), "..", "mypy"), ".").Exits(0)
+}
+
+// tools returns the Python of a virtual environment that has the requirements.
+func tools(t *testing.T, requirements string) string {
+	text := servers.Must(os.ReadFile(requirements))
+	dir := filepath.Join(servers.Must(os.UserCacheDir()), product.Name, fmt.Sprintf("python-%.4x", sha256.Sum256(text)))
+	python, done := filepath.Join(dir, "bin", "python"), filepath.Join(dir, "requirements.txt")
+	if _, err := os.Stat(done); err != nil {
+		servers.Must(servers.Run(t.Context(), "python3", "-m", "venv", "--clear", dir))
+		servers.Must(servers.Run(t.Context(), python, "-m", "pip", "install", "--quiet", "--requirement", requirements))
+		product.Check(t, os.WriteFile(done, text, 0o600))
+	}
+	return python
+}

@@ -1,0 +1,149 @@
+// Package spark runs `pipeline` on real Spark, Kafka, HDFS and Cassandra. It needs
+// Python 3 with pip, and a JDK. Starting Spark is what takes the time, so each
+// run has many jobs.
+package spark
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
+
+// A world is a job repository with topics, a keyspace and an HDFS folder of its own.
+type world struct {
+	product.Shell
+	name      string
+	spark     *servers.Spark
+	kafka     *servers.Kafka
+	cassandra *servers.Cassandra
+	hdfs      string
+}
+
+func newWorld(t *testing.T, name, version string) *world {
+	set := servers.Shared()
+	go func() { _, _ = set.Cassandra() }() // the slowest to start
+	w := &world{name: name, spark: servers.Must(set.Spark(version)), kafka: servers.Must(set.Kafka4())}
+	w.hdfs = servers.Must(set.HDFS()).URL + "/" + name
+	w.cassandra = servers.Must(set.Cassandra())
+	w.Shell = product.Shell{Env: w.spark.Env, Dir: t.TempDir()}
+
+	host, port, _ := net.SplitHostPort(w.cassandra.Addr)
+	fill := strings.NewReplacer("{{world}}", name, "{{dir}}", w.Dir, "{{hdfs}}", w.hdfs,
+		"localhost:9092", w.kafka.Addr, "localhost", host, "9142", port, "ks_global_pda", name, "topic1", name+"1", "topic2", name+"2",
+		`"username": ""`, `"username": "`+w.cassandra.Username+`"`, `"password": ""`, `"password": "`+w.cassandra.Password+`"`)
+	for _, file := range servers.Must(txtar.ParseFile("testdata/repository.txtar")).Files {
+		w.write(t, file.Name, []byte(fill.Replace(string(file.Data))))
+	}
+	w.write(t, "config/own.jar", w.buildJar(t))
+	w.cql(t, "CREATE KEYSPACE %s WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}")
+	return w
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.Dir, name) }
+
+func (w *world) write(t testing.TB, name string, data []byte) {
+	t.Helper()
+	product.Check(t, os.MkdirAll(filepath.Dir(w.path(name)), 0o750))
+	product.Check(t, os.WriteFile(w.path(name), data, 0o600))
+}
+
+func (w *world) has(name string) bool {
+	_, err := os.Stat(w.path(name))
+	return err == nil
+}
+
+func (w *world) buildJar(t *testing.T) []byte {
+	var classpath []string
+	for _, name := range []string{"spark-sql*", "hadoop-client-api-*"} {
+		classpath = append(classpath, servers.Must(filepath.Glob(filepath.Join(w.spark.Home, "jars", name)))...)
+	}
+	servers.Must(servers.Run(t.Context(), "javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", strings.Join(classpath, ":"), "-d", w.path("classes"),
+		w.path("java/own/Shout.java"), w.path("java/own/TallyCodec.java")))
+	var jar bytes.Buffer
+	archive := zip.NewWriter(&jar)
+	product.Check(t, archive.AddFS(os.DirFS(w.path("classes"))))
+	product.Check(t, archive.Close())
+	return jar.Bytes()
+}
+
+func (w *world) pipeline(t *testing.T, kind, jobs string, more ...string) *product.Run {
+	t.Helper()
+	return w.Start(t, append([]string{"pipeline", "--config", "application.conf", "--type", kind, "--job", jobs}, more...)...)
+}
+
+// cql runs a statement in which %s is the keyspace.
+func (w *world) cql(t *testing.T, statement string, values ...any) {
+	t.Helper()
+	product.Check(t, w.cassandra.Session.Query(fmt.Sprintf(statement, w.name), values...).Exec())
+}
+
+// table returns a table's rows as sorted lines, with spaces between the columns.
+func (w *world) table(t *testing.T, name string, columns ...string) (lines []string) {
+	t.Helper()
+	rows, err := w.cassandra.Session.Query(fmt.Sprintf("SELECT %s FROM %s.%s", strings.Join(columns, ", "), w.name, name)).Iter().SliceMap()
+	product.Check(t, err)
+	for _, row := range rows {
+		var cells []string
+		for _, column := range columns {
+			cells = append(cells, fmt.Sprint(row[column]))
+		}
+		lines = append(lines, strings.Join(cells, " "))
+	}
+	return sorted(lines)
+}
+
+// topic gives a name the prefix and postfix of application.conf.
+func (w *world) topic(name string) string { return w.name + "_" + name + "_hdfs" }
+
+func (w *world) createTopics(t *testing.T, partitions int32, topics ...string) {
+	t.Helper()
+	for _, topic := range topics {
+		product.Check(t, w.kafka.CreateTopic(topic, partitions, nil))
+	}
+}
+
+// records returns all that a topic of one partition has now.
+func (w *world) records(t *testing.T, topic string) (records []*kgo.Record) {
+	t.Helper()
+	end, _ := servers.Must(w.kafka.Admin().ListEndOffsets(t.Context(), topic)).Lookup(topic, 0)
+	client := servers.Must(w.kafka.Client(kgo.ConsumeTopics(topic)))
+	defer client.Close()
+	for int64(len(records)) < end.Offset {
+		fetches := client.PollFetches(t.Context())
+		product.Check(t, fetches.Err())
+		records = append(records, fetches.Records()...)
+	}
+	return records
+}
+
+// lines returns the sorted lines of the part files that match a glob under data/.
+func (w *world) lines(t *testing.T, folder string) (lines []string) {
+	t.Helper()
+	for _, file := range servers.Must(filepath.Glob(w.path("data/" + folder + "/part-*"))) {
+		lines = append(lines, readLines(t, file)...)
+	}
+	return sorted(lines)
+}
+
+func readLines(t *testing.T, file string) []string {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	product.Check(t, err)
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+}
+
+func sorted(lines []string) []string { return slices.Sorted(slices.Values(lines)) }

@@ -18,7 +18,8 @@ const (
 	Spark3 = "3.5.10"
 )
 
-// Spark is an installation that listens only on loopback, and has no UI.
+// Spark is an installation that listens only on loopback, and has no UI. Runs
+// that fetch connectors must take turns, because Ivy does not lock its cache.
 type Spark struct {
 	Home string
 	// Env is all that `pipeline` or spark-submit needs in its environment.
@@ -63,7 +64,7 @@ func (s *Set) Spark(version string) (*Spark, error) {
 				"spark.master.rest.enabled":       "false",
 				"spark.driver.extraJavaOptions":   strings.Join(jvm, " "),
 				"spark.executor.extraJavaOptions": strings.Join(jvm, " "),
-				"spark.jars.ivy":                  filepath.Join(cache, "ivy"),
+				"spark.jars.ivy":                  filepath.Join(cache, "ivy-"+version),
 				"spark.jars.ivySettings":          h.path("ivy.xml"),
 			}.writeProperties(h.path("spark-defaults.conf"))
 	})

@@ -32,16 +32,23 @@ var batchCases = []batchCase{
 	{"sampleFiles", sampleFiles}, {"formats", formats}, {"functions", functions}, {"fanOut", fanOut}, {"nothingParses", nothingParses},
 }
 
-func TestBatchOnSpark4InLocalMode(t *testing.T) {
-	s := runBatch(t, newWorld(t, "four", servers.Spark4))
-	product.Equal(t, "Spark", s.Spark+" "+s.Master, servers.Spark4+" local[*]")
+func TestSpark4InLocalMode(t *testing.T) {
+	t.Parallel()
+	t.Run("batch", func(t *testing.T) {
+		s := runBatch(t, newWorld(t, "four", servers.Spark4))
+		product.Equal(t, "Spark", s.Spark+" "+s.Master, servers.Spark4+" local[*]")
+	})
+	t.Run("streams", streamsResumeAfterAKillAndStopGracefully)
 }
 
-func TestBatchOnSpark3WithAMasterAndAWorker(t *testing.T) {
+func TestSpark3WithAMasterAndAWorker(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "three", servers.Spark3)
 	master := servers.Must(w.spark.Standalone())
-	s := runBatch(t, w, "--master", master, "--conf", "spark.sql.shuffle.partitions=2", "--executor-memory", "1g", "--", "--driver-cores", "1")
+	flags := []string{"--master", master, "--conf", "spark.sql.shuffle.partitions=2", "--executor-memory", "1g", "--", "--driver-cores", "1"}
+	s := runBatch(t, w, flags...)
 	product.Equal(t, "Spark", s.Spark+" "+s.Master, servers.Spark3+" "+master)
+	t.Run("streams", func(t *testing.T) { streamsTakeWhatThereIs(t, w, flags) })
 }
 
 // runBatch runs every case, and then a job whose SQL is wrong.

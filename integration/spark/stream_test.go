@@ -16,7 +16,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 )
 
-func TestStreamsResumeAfterAKillAndStopGracefully(t *testing.T) {
+func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 	w := newWorld(t, "stream", servers.Spark4)
 	w.prepareLicenses(t)
 	w.createTopics(t, 1, w.topic("ids"), "stream_monitor")
@@ -117,6 +117,18 @@ func TestStreamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 	if got, least := s.unparsed("autoLicense"), int64(third.perDay()["unknown"]); got < least || got > int64(all.perDay()["unknown"]) {
 		t.Errorf("%d times were none; the third wave alone has %d", got, least)
 	}
+}
+
+// streamsTakeWhatThereIs reads what the batch has left in the world.
+func streamsTakeWhatThereIs(t *testing.T, w *world, flags []string) {
+	w.createTopics(t, 1, w.name+"_monitor")
+	w.cql(t, "CREATE TABLE %s.days (day text PRIMARY KEY, timercvd timestamp, n bigint)")
+	run := w.pipeline(t, "stream", "drains", append([]string{"--json"}, flags...)...).Exits(0)
+	product.Equal(t, "writers", product.JSON[summary](run).writers("drains"), []string{"done 3", "done 3", "done 1"})
+	product.Equal(t, "days", w.table(t, "days", "day", "n"), dayLines(atlas))
+	product.Equal(t, "the days in the range", w.lines(t, "streamed/pdate=*"), []string{`{"userId":"no date"}`, `{"userId":"saturday"}`, `{"userId":"thursday"}`})
+	product.Equal(t, "a count", w.lines(t, "streamedCount"), []string{`{"n":1}`})
+	product.Equal(t, "metrics", len(w.records(t, w.name+"_monitor")) >= 3, true)
 }
 
 func dayLines(all events) (lines []string) {

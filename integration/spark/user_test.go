@@ -15,6 +15,7 @@ import (
 
 // TestTheExampleRunsOnTheSparkFromSetup follows the first lines of the manual.
 func TestTheExampleRunsOnTheSparkFromSetup(t *testing.T) {
+	t.Parallel()
 	spark := servers.Must(servers.Shared().Spark(servers.Spark4))
 	w := &world{Shell: product.Shell{Dir: t.TempDir()}}
 	product.Check(t, os.CopyFS(w.Dir, os.DirFS("../../examples/pipeline")))
@@ -30,6 +31,7 @@ func TestTheExampleRunsOnTheSparkFromSetup(t *testing.T) {
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "failing", servers.Spark4)
 	t.Run("a slip in a later job stops the run before it writes", func(t *testing.T) {
 		w.pipeline(t, "batch", "functions,unparsable", "--verbose").Exits(2).Says("queries/unparsable:3: statement 2: [PARSE_SYNTAX_ERROR]", "at org.apache.spark.")
@@ -38,9 +40,23 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	t.Run("a function raises", func(t *testing.T) {
 		w.pipeline(t, "batch", "raises").Exits(1).Says("ValueError: no booms, please", "queries/raises:1, statement 1", "failed").Hides("at org.apache", "Traceback")
 	})
+	t.Run("a batch is interrupted", func(t *testing.T) {
+		w.write(t, "data/slow/1.txt", []byte("x"))
+		run := w.pipeline(t, "batch", "dawdles")
+		product.Eventually(t, "a task is under way", func() bool { return w.has("dawdling") })
+		run.Signal(os.Interrupt)
+		run.Exits(130).Says("cut short", "A second run starts over")
+	})
+	t.Run("a stream has lost its checkpoint", func(t *testing.T) {
+		w.write(t, "data/dawdled/_spark_metadata/0", []byte("v1"))
+		w.write(t, "local.conf", []byte("jobLocation: jobs, queryLocation: queries, dataLocation: data, spark.streamingCheckpointLocation: checkpoints\n"+
+			"functions.dawdle.file: config/own_functions.py"))
+		w.pipeline(t, "streaming", "dawdles", "--config", "local.conf").Exits(1).Says("restore the checkpoint, or name another output")
+	})
 }
 
 func TestRunnerPassesItsLinterAndTypeChecker(t *testing.T) {
+	t.Parallel()
 	spark := servers.Must(servers.Shared().Spark(servers.Spark4))
 	runner := servers.Must(filepath.Abs("../../internal/pipeline/runner"))
 	python := tools(t, filepath.Join(runner, "requirements.txt"))

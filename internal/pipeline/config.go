@@ -102,7 +102,7 @@ func (c *compiler) parseObject(name string, data []byte) *hocon.Value {
 		c.fail(hocon.Position{}, err)
 		return nil
 	}
-	if !c.checkKind("the file", root, object) {
+	if !c.checkKind("the file", root, anObject) {
 		return nil
 	}
 	return root
@@ -118,7 +118,7 @@ func (c *compiler) functions() (functions []function) {
 	}
 	for _, f := range all.Fields {
 		p := params{c, []*hocon.Value{f.Value}, "the function " + f.Key, f.Pos}
-		if !c.checkKind(p.owner, f.Value, object) {
+		if !c.checkKind(p.owner, f.Value, anObject) {
 			continue
 		}
 		c.checkKeys(f.Value, "file", "class", "returns")

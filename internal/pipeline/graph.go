@@ -92,6 +92,7 @@ func Compile(ctx context.Context, req Request) (*Graph, error) {
 		}
 		c.graph.share()
 	}
+	c.graph.sortProblems()
 	return c.graph, c.graph.verdict()
 }
 

@@ -122,7 +122,7 @@ func nameOf(entry *hocon.Value) string {
 
 func (c *compiler) disabled(entry *hocon.Value) bool {
 	v := entry.Get("disable")
-	return v != nil && c.checkKind("disable", v, flag) && params{layers: []*hocon.Value{entry}}.flag("disable", false)
+	return v != nil && c.checkKind("disable", v, aSwitch) && params{layers: []*hocon.Value{entry}}.flag("disable", false)
 }
 
 func (c *compiler) entry(job string, v *hocon.Value, parent result) (results []result) {
@@ -166,7 +166,7 @@ func (c *compiler) entry(job string, v *hocon.Value, parent result) (results []r
 
 // layers returns an entry's parameters, a dateRange beside them, and application.conf.
 func (c *compiler) layers(entry *hocon.Value) (layers []*hocon.Value) {
-	if own := entry.Get("parameters"); own != nil && c.checkKind("parameters", own, object) {
+	if own := entry.Get("parameters"); own != nil && c.checkKind("parameters", own, anObject) {
 		layers = append(layers, own)
 	}
 	if i := slices.IndexFunc(entry.Fields, func(f hocon.Field) bool { return f.Key == "dateRange" }); i >= 0 {

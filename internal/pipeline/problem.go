@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -55,6 +57,17 @@ func (c *compiler) report(pos hocon.Position, fatal bool, message string) {
 		c.reported[p] = true
 		c.graph.Problems = append(c.graph.Problems, p)
 	}
+}
+
+// sortProblems keeps the files in the order in which they were read.
+func (g *Graph) sortProblems() {
+	rank := map[string]int{}
+	for i, p := range slices.Backward(g.Problems) {
+		rank[p.File] = i
+	}
+	slices.SortStableFunc(g.Problems, func(a, b Problem) int {
+		return cmp.Or(rank[a.File]-rank[b.File], a.Line-b.Line, a.Column-b.Column)
+	})
 }
 
 func (g *Graph) verdict() error {

@@ -35,11 +35,11 @@ const (
 type valueKind int
 
 const (
-	text valueKind = iota
-	list           // a list of texts, or one with commas
-	flag
-	count
-	object
+	aText valueKind = iota
+	aList           // a list of texts, or one with commas
+	aSwitch
+	aCount
+	anObject
 	anything
 )
 
@@ -53,73 +53,73 @@ type property struct {
 const dstreams = "it belongs to the old DStream API; kafka.maxOffsetsPerTrigger limits a stream"
 
 var properties = map[string]property{
-	"jobLocation":    {kind: text, scope: wholeRun},
-	"configLocation": {kind: text, scope: wholeRun},
-	"functions":      {kind: object, scope: wholeRun},
-	"queryLocation":  {kind: text, scope: queries},
-	"schemaLocation": {kind: text, scope: kafkaReads | fileReads},
-	"dataLocation":   {kind: text, scope: fileSteps},
+	"jobLocation":    {kind: aText, scope: wholeRun},
+	"configLocation": {kind: aText, scope: wholeRun},
+	"functions":      {kind: anObject, scope: wholeRun},
+	"queryLocation":  {kind: aText, scope: queries},
+	"schemaLocation": {kind: aText, scope: kafkaReads | fileReads},
+	"dataLocation":   {kind: aText, scope: fileSteps},
 
-	"output":          {kind: text, scope: anywhere},
-	"timeStampField":  {kind: text, scope: reads | queries},
-	"aggregatePeriod": {kind: text, scope: queries},
-	"schemaName":      {kind: text, scope: kafkaReads | fileReads},
-	"checkpointName":  {kind: text, scope: writes},
+	"output":          {kind: aText, scope: anywhere},
+	"timeStampField":  {kind: aText, scope: reads | queries},
+	"aggregatePeriod": {kind: aText, scope: queries},
+	"schemaName":      {kind: aText, scope: kafkaReads | fileReads},
+	"checkpointName":  {kind: aText, scope: writes},
 
-	"input":               {kind: list, scope: fileReads},
-	"format":              {kind: text, scope: fileSteps},
-	"options":             {kind: object, scope: fileSteps},
-	"partitionKey":        {kind: list, scope: fileSteps},
-	"multiline":           {kind: flag, scope: fileReads},
-	"completeOnly":        {kind: flag, scope: fileReads},
-	"date":                {kind: text, scope: fileReads | queries},
-	"period":              {kind: text, scope: fileReads},
-	"dateRange.startDate": {kind: text, scope: fileReads},
-	"dateRange.endDate":   {kind: text, scope: fileReads},
-	"saveMode":            {kind: text, scope: fileWrites},
+	"input":               {kind: aList, scope: fileReads},
+	"format":              {kind: aText, scope: fileSteps},
+	"options":             {kind: anObject, scope: fileSteps},
+	"partitionKey":        {kind: aList, scope: fileSteps},
+	"multiline":           {kind: aSwitch, scope: fileReads},
+	"completeOnly":        {kind: aSwitch, scope: fileReads},
+	"date":                {kind: aText, scope: fileReads | queries},
+	"period":              {kind: aText, scope: fileReads},
+	"dateRange.startDate": {kind: aText, scope: fileReads},
+	"dateRange.endDate":   {kind: aText, scope: fileReads},
+	"saveMode":            {kind: aText, scope: fileWrites},
 
-	"kafka.broker":                     {kind: list, scope: kafkaSteps},
-	"kafka.topic":                      {kind: list, scope: kafkaSteps},
-	"kafka.useTopicPrefix":             {kind: flag, scope: kafkaSteps},
-	"kafka.env":                        {kind: text, scope: kafkaSteps},
-	"kafka.topicPrefix":                {kind: text, scope: kafkaSteps},
-	"kafka.topicPostfix":               {kind: text, scope: kafkaSteps},
-	"kafka.options":                    {kind: object, scope: kafkaSteps},
+	"kafka.broker":                     {kind: aList, scope: kafkaSteps},
+	"kafka.topic":                      {kind: aList, scope: kafkaSteps},
+	"kafka.useTopicPrefix":             {kind: aSwitch, scope: kafkaSteps},
+	"kafka.env":                        {kind: aText, scope: kafkaSteps},
+	"kafka.topicPrefix":                {kind: aText, scope: kafkaSteps},
+	"kafka.topicPostfix":               {kind: aText, scope: kafkaSteps},
+	"kafka.options":                    {kind: anObject, scope: kafkaSteps},
 	"kafka.startingOffsets":            {kind: anything, scope: kafkaReads},
 	"kafka.endingOffsets":              {kind: anything, scope: kafkaReads},
-	"kafka.maxOffsetsPerTrigger":       {kind: count, scope: kafkaReads},
-	"kafka.fetchOffsetNumRetries":      {kind: count, scope: kafkaReads},
-	"kafka.fetchOffsetRetryIntervalMs": {kind: count, scope: kafkaReads},
-	"kafka.topicKey":                   {kind: text, scope: kafkaWrites},
-	"kafka.randomKeySuffix":            {kind: flag, scope: kafkaWrites},
-	"kafka.topicValue":                 {kind: text, scope: kafkaWrites},
-	"kafka.saveMode":                   {kind: text, scope: kafkaWrites},
-	"kafka.retries":                    {kind: count, scope: kafkaWrites},
-	"kafka.retryBackoffMs":             {kind: count, scope: kafkaWrites},
-	"kafka.metadataFetchTimeoutMs":     {kind: count, scope: kafkaWrites},
-	"kafka.lingerMs":                   {kind: count, scope: kafkaWrites},
-	"kafka.batchSize":                  {kind: count, scope: kafkaWrites},
-	"kafka.requestTimeoutMs":           {kind: count, scope: kafkaWrites},
-	"kafka.maxRequestSize":             {kind: count, scope: kafkaWrites},
-	"kafka.streamingMetricsTopic":      {kind: text, scope: wholeRun},
+	"kafka.maxOffsetsPerTrigger":       {kind: aCount, scope: kafkaReads},
+	"kafka.fetchOffsetNumRetries":      {kind: aCount, scope: kafkaReads},
+	"kafka.fetchOffsetRetryIntervalMs": {kind: aCount, scope: kafkaReads},
+	"kafka.topicKey":                   {kind: aText, scope: kafkaWrites},
+	"kafka.randomKeySuffix":            {kind: aSwitch, scope: kafkaWrites},
+	"kafka.topicValue":                 {kind: aText, scope: kafkaWrites},
+	"kafka.saveMode":                   {kind: aText, scope: kafkaWrites},
+	"kafka.retries":                    {kind: aCount, scope: kafkaWrites},
+	"kafka.retryBackoffMs":             {kind: aCount, scope: kafkaWrites},
+	"kafka.metadataFetchTimeoutMs":     {kind: aCount, scope: kafkaWrites},
+	"kafka.lingerMs":                   {kind: aCount, scope: kafkaWrites},
+	"kafka.batchSize":                  {kind: aCount, scope: kafkaWrites},
+	"kafka.requestTimeoutMs":           {kind: aCount, scope: kafkaWrites},
+	"kafka.maxRequestSize":             {kind: aCount, scope: kafkaWrites},
+	"kafka.streamingMetricsTopic":      {kind: aText, scope: wholeRun},
 	"kafka.timeoutMs":                  {inert: "Kafka's producer dropped it for kafka.requestTimeoutMs"},
 
-	"cassandra.host":             {kind: list, scope: cassandraSteps},
-	"cassandra.port":             {kind: count, scope: cassandraSteps},
-	"cassandra.username":         {kind: text, scope: cassandraSteps},
-	"cassandra.password":         {kind: text, scope: cassandraSteps},
-	"cassandra.keyspace":         {kind: text, scope: cassandraSteps},
-	"cassandra.table":            {kind: text, scope: cassandraSteps},
-	"cassandra.options":          {kind: object, scope: cassandraSteps},
-	"cassandra.saveMode":         {kind: text, scope: cassandraWrites},
-	"cassandra.consistencyLevel": {kind: text, scope: cassandraWrites | cassandraDeletes},
+	"cassandra.host":             {kind: aList, scope: cassandraSteps},
+	"cassandra.port":             {kind: aCount, scope: cassandraSteps},
+	"cassandra.username":         {kind: aText, scope: cassandraSteps},
+	"cassandra.password":         {kind: aText, scope: cassandraSteps},
+	"cassandra.keyspace":         {kind: aText, scope: cassandraSteps},
+	"cassandra.table":            {kind: aText, scope: cassandraSteps},
+	"cassandra.options":          {kind: anObject, scope: cassandraSteps},
+	"cassandra.saveMode":         {kind: aText, scope: cassandraWrites},
+	"cassandra.consistencyLevel": {kind: aText, scope: cassandraWrites | cassandraDeletes},
 
-	"spark.logLevel": {kind: text, scope: wholeRun},
-	"spark.streamingStopGracefullyOnShutdown": {kind: flag, scope: wholeRun},
-	"spark.streamingCheckpointLocation":       {kind: text, scope: writes},
-	"spark.streamngTriggerWindow":             {kind: text, scope: writes},
-	"spark.streamingTriggerWindow":            {kind: text, scope: writes},
-	"spark.streamingKafkaFailOnDataLoss":      {kind: flag, scope: kafkaReads},
+	"spark.logLevel": {kind: aText, scope: wholeRun},
+	"spark.streamingStopGracefullyOnShutdown": {kind: aSwitch, scope: wholeRun},
+	"spark.streamingCheckpointLocation":       {kind: aText, scope: writes},
+	"spark.streamngTriggerWindow":             {kind: aText, scope: writes},
+	"spark.streamingTriggerWindow":            {kind: aText, scope: writes},
+	"spark.streamingKafkaFailOnDataLoss":      {kind: aSwitch, scope: kafkaReads},
 	"spark.streamingBackpressureEnabled":      {inert: dstreams},
 	"spark.streamingBackpressureInitialRate":  {inert: dstreams},
 	"spark.streamngKafkaMaxRatePerPartition":  {inert: dstreams},
@@ -136,7 +136,7 @@ func (c *compiler) checkProperties(v *hocon.Value, prefix string, where scope, o
 		p, known := properties[name]
 		switch {
 		case slices.Contains(sections, name):
-			if c.checkKind(name, f.Value, object) {
+			if c.checkKind(name, f.Value, anObject) {
 				c.checkProperties(f.Value, name+".", where, owner)
 			}
 		case known && strings.Contains(f.Key, "."):
@@ -201,17 +201,17 @@ func (c *compiler) checkKind(name string, v *hocon.Value, kind valueKind) bool {
 	switch {
 	case v.Kind == hocon.Null:
 		return false
-	case kind == text && !scalar(v):
+	case kind == aText && !scalar(v):
 		wanted = "text"
-	case kind == list && (v.Kind == hocon.Object || slices.ContainsFunc(v.Items, func(v *hocon.Value) bool { return !scalar(v) })):
+	case kind == aList && (v.Kind == hocon.Object || slices.ContainsFunc(v.Items, func(v *hocon.Value) bool { return !scalar(v) })):
 		wanted = "text, or a list of texts"
-	case kind == object && v.Kind != hocon.Object:
+	case kind == anObject && v.Kind != hocon.Object:
 		wanted = "an object, in braces"
-	case kind == flag:
+	case kind == aSwitch:
 		if _, err := settings.ParseSwitch(v.Text); err != nil {
 			wanted = "true or false"
 		}
-	case kind == count && (v.Text != "" || !scalar(v)):
+	case kind == aCount && (v.Text != "" || !scalar(v)):
 		if _, err := strconv.ParseUint(strings.TrimSpace(v.Text), 10, 63); err != nil {
 			wanted = "a whole number"
 		}

@@ -1,0 +1,171 @@
+package pipeline
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+)
+
+var update = flag.Bool("update", false, "rewrite what the archives in testdata want")
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// repository makes the working directory one with the files of a txtar archive.
+func repository(t *testing.T, archive string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	t.Setenv("HADOOP_CONF_DIR", "hadoop")
+	check(t, txtar.Write(txtar.Parse([]byte(archive+"\n-- hadoop/core-site.xml --\n<configuration/>")), "."))
+}
+
+func compile(t *testing.T, streaming bool) (*Graph, error) {
+	now := time.Date(2024, time.March, 1, 0, 30, 0, 0, time.UTC)
+	return Compile(t.Context(), Request{Config: "application.conf", Streaming: streaming, Now: now})
+}
+
+func TestGoldenGraphs(t *testing.T) {
+	archives, err := filepath.Glob("testdata/*.txtar")
+	check(t, err)
+	for _, name := range archives {
+		t.Run(filepath.Base(name), func(t *testing.T) {
+			path, err := filepath.Abs(name)
+			check(t, err)
+			archive, err := txtar.ParseFile(path)
+			check(t, err)
+			repository(t, string(txtar.Format(archive)))
+			got := describe(t, bytes.Contains(archive.Comment, []byte("type: streaming")))
+			want := &archive.Files[len(archive.Files)-1]
+			if *update {
+				want.Data = []byte(got)
+				check(t, os.WriteFile(path, txtar.Format(archive), 0o600))
+			}
+			if diff := cmp.Diff(string(want.Data), got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+// describe gives the problems, and then what the runner would be sent.
+func describe(t *testing.T, streaming bool) string {
+	g, err := compile(t, streaming)
+	var b strings.Builder
+	for _, p := range g.Problems {
+		fmt.Fprintf(&b, "%s%s%s\n", p.Place(), map[bool]string{false: "warning: "}[p.Fatal], p.Message)
+	}
+	if err != nil {
+		if !errors.Is(err, usage.Err) {
+			t.Errorf("%v is not a usage error", err)
+		}
+		return b.String()
+	}
+	p, out := g.plan(), json.NewEncoder(&b)
+	out.SetEscapeHTML(false)
+	p.Session.ParseTime = ""
+	for key := range sqlDefaults {
+		delete(p.Session.Defaults, key)
+	}
+	check(t, out.Encode(p.Session))
+	for i, s := range g.Steps {
+		fmt.Fprintln(&b, strings.TrimSpace(s.Name+" "+s.Subject))
+		b.WriteString("  ")
+		check(t, out.Encode(p.Steps[i]))
+	}
+	return b.String()
+}
+
+func TestLocationsMayStartBesideTheConfiguration(t *testing.T) {
+	repository(t, `-- etc/application.conf --
+jobLocation: jobs, dataLocation: data
+-- etc/jobs/a.json --
+queryPlan: [[{queryName: readFromFile, parameters: {input: in, format: json}}]]`)
+	g, err := Compile(t.Context(), Request{Config: "etc/application.conf", Jobs: []string{"a.json", "a"}})
+	check(t, err)
+	want, err := filepath.Abs("etc/data/in")
+	check(t, err)
+	if got := g.plan().Steps; len(got) != 1 || got[0].Source.Inputs[0].Path != "file://"+want {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCheckpointsStayWhenOtherStepsChange(t *testing.T) {
+	const writer = `{queryName: writeToKafka, parameters: {kafka.topic: out}}`
+	checkpoint := func(plan string) string {
+		repository(t, "-- application.conf --\njobLocation: jobs, kafka.broker: b, spark.streamingCheckpointLocation: c\n-- jobs/a.json --\nqueryPlan: "+plan)
+		g, err := compile(t, true)
+		check(t, err)
+		return g.Steps[len(g.Steps)-1].Checkpoint
+	}
+	alone := checkpoint(`[[{queryName: readFromKafka, parameters.kafka.topic: "a,b"}], [` + writer + `]]`)
+	among := checkpoint(`[[{queryName: readFromKafka, parameters.kafka.topic: z}], [` + writer + `],
+		[{queryName: readFromKafka, parameters.kafka.topic: "b, a"}], [{queryName: writeToKafka, parameters.output: more}, ` + writer + `]]`)
+	if alone != among {
+		t.Errorf("%s became %s", alone, among)
+	}
+}
+
+func TestLimitsAreRefused(t *testing.T) {
+	for plan, want := range map[string]string{
+		strings.Repeat("[{queryName: q}, {queryName: q}], ", 60):                               "more than 10000 steps",
+		"[{queryName: readFromFile, dateRange: {startDate: 2000-01-01, endDate: 2020-01-01}}]": "longer than 3660 days",
+		strings.Repeat(" ", 4<<20): "larger than 4 MiB",
+	} {
+		repository(t, "-- application.conf --\njobLocation: jobs, queryLocation: ., input: a, format: json\n-- q --\nSELECT 1\n-- jobs/a.json --\nqueryPlan: ["+plan+"]")
+		if g, err := compile(t, false); err == nil || !strings.Contains(g.Problems[0].Message, want) {
+			t.Errorf("got %v, want %q", g.Problems, want)
+		}
+	}
+}
+
+func TestManualNamesEveryProperty(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/pipeline.md")
+	check(t, err)
+	for name := range properties {
+		if key := name[strings.LastIndex(name, ".")+1:]; !bytes.Contains(manual, []byte(key+"`")) {
+			t.Errorf("the manual lacks %s", name)
+		}
+	}
+}
+
+func FuzzCompile(f *testing.F) {
+	archives, _ := filepath.Glob("testdata/*.txtar")
+	for _, name := range archives {
+		archive, err := txtar.ParseFile(name)
+		check(f, err)
+		for _, file := range archive.Files {
+			if file.Name == "jobs/job.json" {
+				f.Add(string(file.Data), true)
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, job string, streaming bool) {
+		if strings.Contains(job, "Location") { // which could name any file or host
+			return
+		}
+		repository(t, "-- application.conf --\njobLocation: jobs, queryLocation: ., schemaLocation: jobs\n-- count --\nSELECT 1\n-- jobs/x --")
+		check(t, os.WriteFile("jobs/wide.json", []byte(job), 0o600))
+		g, err := compile(t, streaming)
+		for _, s := range g.Steps {
+			if s.Input >= s.ID || err == nil && s.Role == Writer && s.Input == 0 {
+				t.Errorf("step %d has input %d", s.ID, s.Input)
+			}
+		}
+	})
+}

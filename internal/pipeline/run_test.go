@@ -1,0 +1,164 @@
+package pipeline
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
+)
+
+// TestMain also plays spark-submit, by the lines in FAKE_SPARK.
+func TestMain(m *testing.M) {
+	script, ok := os.LookupEnv("FAKE_SPARK")
+	if !ok {
+		os.Exit(m.Run())
+	}
+	var conn net.Conn
+	var from *bufio.Reader
+	for line := range strings.Lines(script) {
+		switch verb, rest, _ := strings.Cut(strings.TrimSpace(line), " "); verb {
+		case "connect":
+			conn, _ = net.Dial("unix", os.Args[len(os.Args)-1])
+			from = bufio.NewReader(conn)
+			plan, _ := from.ReadBytes('\n')
+			_ = os.WriteFile("plan.json", plan, 0o600)
+			fmt.Fprintln(conn, `{"kind":"started","master":"fake"}`)
+		case "send":
+			fmt.Fprintln(conn, rest)
+		case "await":
+			_, _ = from.ReadBytes('\n')
+		case "say":
+			fmt.Println(rest)
+		case "crash":
+			os.Exit(3)
+		}
+	}
+}
+
+const fakeRepository = `-- application.conf --
+jobLocation: jobs, queryLocation: ., dataLocation: data, format: json, cassandra {host: c, keyspace: k, table: t, username: u, password: hunter2, saveMode: append}
+-- q --
+SELECT 1;
+SELECT a,
+  b FROM SOURCE_VIEW
+-- spark/jars/spark-core_2.13-4.0.0.jar --
+-- spark/bin/.keep --
+-- jobs/a.json --
+queryPlan: [[{queryName: readFromFile, parameters: {input: in, timeStampField: ts, %s}}], [{queryName: q}], [{queryName: writeToCassandra}]]
+`
+
+func runFake(ctx context.Context, t *testing.T, parameters, files, script string, opts RunOptions) (*Summary, error) {
+	t.Helper()
+	self, err := os.Executable()
+	check(t, err)
+	repository(t, fmt.Sprintf(fakeRepository, parameters)+files)
+	check(t, os.WriteFile("spark/bin/spark-submit", []byte("#!/bin/sh\nFAKE_SPARK=$SCRIPT exec \"$SELF\" \"$@\""), 0o700))
+	for name, value := range map[string]string{"SPARK_HOME": "spark", "SCRIPT": script, "SELF": self, "GORACE": "atexit_sleep_ms=0"} {
+		t.Setenv(name, value)
+	}
+	g, err := compile(t, false)
+	check(t, err)
+	return g.Run(ctx, opts)
+}
+
+func TestFailuresAreWordedForTheAuthor(t *testing.T) {
+	failed := func(step, statement int, causes ...string) string {
+		line, _ := json.Marshal(event{Kind: "failed", Step: step, Statement: statement, Causes: causes})
+		return "connect\nsend " + string(line)
+	}
+	for _, tt := range []struct {
+		script, want string
+		usage        bool
+	}{
+		{failed(2, 2, "[UNRESOLVED] No `b`. SQLSTATE: 42703; line 2 pos 2;\n'Project [a]\n+- Relation"),
+			"./q:3: statement 2: [UNRESOLVED] No `b`.\n  in the step at jobs/a.json:1:", true},
+		{failed(3, 0, "Job aborted due to stage failure\n\tat a.B.c(B.java:1)", "Failed to log in with hunter2", "refused\n\tat a.B.c(B.java:1)"),
+			"writeToCassandra k.t: Failed to log in with [hidden]\n  because: refused\n  its rows come from ./q:2, statement 2", false},
+		{"say Error: no such master\nsay at a.B.c(B.java:1)\ncrash",
+			"spark-submit ended with exit status 3:\n  Error: no such master\n  --verbose shows", false},
+		{"connect\nsay OutOfMemoryError near hunter2\ncrash", "OutOfMemoryError near [hidden]", false},
+		{"connect", "spark-submit ended before the jobs did", false},
+		{"say ==== local-m2-cache: tried\nsay download failed: a#b\ncrash", "Maven's cache has that package's POM without its jar", false},
+	} {
+		var log strings.Builder
+		opts := RunOptions{Log: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
+		_, err := runFake(t.Context(), t, "", "", tt.script, opts)
+		if err == nil || !strings.Contains(err.Error(), tt.want) || errors.Is(err, usage.Err) != tt.usage {
+			t.Errorf("got %v\nwant %s", err, tt.want)
+		}
+		if !strings.Contains(log.String(), "spark-submit --name a") || strings.Contains(log.String(), "hunter2") {
+			t.Errorf("the log is:\n%s", &log)
+		}
+	}
+}
+
+func TestAnInterruptedBatchIsAskedToStop(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	opts := RunOptions{Progress: func(_ *Summary, w *WriterSummary) {
+		if w != nil {
+			cancel()
+		}
+	}}
+	summary, err := runFake(ctx, t, "", "", "connect\n"+`send {"kind":"running","step":3}`+"\nawait\n"+`send {"kind":"interrupted"}`, opts)
+	if !errors.Is(err, context.Canceled) || !strings.Contains(err.Error(), "add their rows again") || summary.Writers[0].State != Running {
+		t.Errorf("got %+v, %v", summary, err)
+	}
+}
+
+func TestADateRangeWithNoDataFails(t *testing.T) {
+	script := "connect\n" + `send {"kind":"skipped","step":1}` + "\n" + `send {"kind":"skipped","step":2}` + "\n" + `send {"kind":"finished"}`
+	_, err := runFake(t.Context(), t, "period: daily, dateRange {startDate: 2024-03-01, endDate: 2024-03-02}", "", script, RunOptions{})
+	if err == nil || !strings.Contains(err.Error(), "no period of the dateRange has anything to read in data/in") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyCompleteBucketsAreRead(t *testing.T) {
+	tree := "-- data/in/_SUCCESS --\n" // empty, as --success-marker leaves it
+	for _, name := range []string{
+		"_rejected/x.gz", "d=2024-03-01/h=00/_SUCCESS", "d=2024-03-01/h=00/a.gz", "d=2024-03-01/h=01/b.gz",
+		"d=2024-03-02/_SUCCESS", "d=2024-03-02/id=7/c.gz", "d=2024-03-03/d.gz",
+	} {
+		tree += "-- data/in/" + name + " --\nx\n"
+	}
+	const finishes = "connect\n" + `send {"kind":"finished"}`
+	for parameters, want := range map[string][]string{
+		"": {"d=2024-03-01/h=00 d=2024-03-02", "a.gz c.gz", "data/in/d=2024-03-01/h=01 data/in/d=2024-03-03"},
+		"partitionKey: d, dateRange {startDate: 2024-03-02, endDate: 2024-03-04}": {"d=2024-03-02", "c.gz", "data/in/d=2024-03-03 data/in/d=2024-03-04"},
+	} {
+		summary, err := runFake(t.Context(), t, "completeOnly: true, "+parameters, tree, finishes, RunOptions{Codecs: []string{"a.B", "c.D"}})
+		check(t, err)
+		var sent plan
+		text, err := os.ReadFile("plan.json")
+		check(t, errors.Join(err, json.Unmarshal(text, &sent)))
+		in := sent.Steps[0].Source.Inputs[0]
+		got := []string{strings.Join(in.Folders, " "), strings.Join(in.Files, " "), strings.Join(summary.Incomplete, " ")}
+		if diff := cmp.Diff(want, got); diff != "" || sent.Session.Hadoop["io.compression.codecs"] != "a.B,c.D" {
+			t.Error(diff, sent.Session.Hadoop)
+		}
+	}
+	_, err := runFake(t.Context(), t, "completeOnly: true, partitionKey: d, date: 2024-03-03", tree, finishes, RunOptions{})
+	if _, started := os.Stat("plan.json"); err == nil || started == nil || !strings.Contains(err.Error(), "no bucket has _SUCCESS yet") {
+		t.Errorf("with no complete bucket: %v", err)
+	}
+}
+
+func TestSecretsWithinAJAASLineAreHidden(t *testing.T) {
+	var g Graph
+	g.noteSecret("sasl.jaas.config", `Module required username="u" password="hunter2";`)
+	g.noteSecret("security.protocol", "SSL")
+	if got := g.redact("SSL hunter2"); got != "SSL [hidden]" {
+		t.Error(got)
+	}
+}

@@ -1,0 +1,117 @@
+package sqlfile
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hocon"
+)
+
+// render gives each statement as line, view, columns and SQL, or the first error.
+func render(text string, f Functions) []string {
+	statements, err := Parse("q", []byte(text))
+	var lines []string
+	for _, s := range statements {
+		var sql string
+		if sql, err = s.SQL(f); err != nil {
+			break
+		}
+		lines = append(lines, fmt.Sprintf("%d|%s|%s|%s", s.Pos.Line, s.View, strings.Join(s.Distinct, "+"), sql))
+	}
+	if err != nil {
+		return []string{err.Error()}
+	}
+	return lines
+}
+
+func TestStatements(t *testing.T) {
+	for text, want := range map[string][]string{
+		"SELECT 1": {"1|||SELECT 1"},
+		"\uFEFF;\r\nSELECT 1;;\r\n-- the end\r\n":                    {"2|||SELECT 1"},
+		"\xff\xfeS\x00E\x00L\x00E\x00C\x00T\x00 \x001\x00":           {"1|||SELECT 1"},
+		`SELECT ';\';', ";", r'\' ; SELECT 2`:                        {`1|||SELECT ';\';', ";", r'\'`, "1|||SELECT 2"},
+		"SELECT `a;``b` /* ; /* ' */ ; */ -- ; '\n, 1":               {"1|||SELECT `a;``b` /* ; /* ' */ ; */ -- ; '\n, 1"},
+		"CREATE TEMP_VIEW TEMP AS\nselect 1":                         {"2|TEMP||select 1"},
+		"create or replace temporary view `a b` as (x)":              {"1|a b||(x)"},
+		"CREATE TEMP VIEW v AS DropDuplicates a ,`b c`,\n@timestamp": {"1|v|a+b c+@timestamp|"},
+		"CREATE TEMP VIEW v (a) AS SELECT 1":                         {"1|||CREATE TEMP VIEW v (a) AS SELECT 1"},
+
+		"-- nothing":                               {"q:1:1: the file has no statement"},
+		"SELECT\n  'é":                             {"q:2:3: this string never ends"},
+		"SELECT 'é', /* /* */":                     {"q:1:13: this comment never ends"},
+		"SELECT 'caf\xe9'":                         {"q:1:1: the file is not UTF-8 text; save it as UTF-8"},
+		"CREATE TEMP_VIEW v SELECT 1":              {"q:1:1: expected CREATE TEMP_VIEW name AS, and then a query"},
+		"CREATE TEMP_VIEW v AS DropDuplicates a b": {"q:1:23: DropDuplicates takes the names of columns, with commas between"},
+		"DropDuplicates a,":                        {"q:1:1: DropDuplicates takes the names of columns, with commas between"},
+	} {
+		if diff := cmp.Diff(want, render(text, Functions{})); diff != "" {
+			t.Errorf("%q: %s", text, diff)
+		}
+	}
+}
+
+// What the expressions give is tested on Spark. This is about which text is a call.
+func TestFunctions(t *testing.T) {
+	monthly := Functions{Period: "monthly", Own: []string{"ENDOFDAY"}}
+	for _, tt := range []struct {
+		functions  Functions
+		text, want string
+	}{
+		{monthly, "CONVERTTIME (aggregateStartDate(f(a, b)))", "1|||date_format(date_trunc('MONTH', f(a, b)), 'yyyy-MM-dd')"},
+		{monthly, "uuid(a), uuid(), periodTag(')')", "1|||uuid(), uuid(), 'monthly'"},
+		{monthly, "uuid, 'uuid(a)', db.uuid(a), myuuid(a), endOfDay(a)", "1|||uuid, 'uuid(a)', db.uuid(a), myuuid(a), endOfDay(a)"},
+		{Functions{}, "x, periodTag(a)", "q:1:4: periodTag needs aggregatePeriod among the step's parameters"},
+		{monthly, "convertTime(a, b)", "q:1:1: convertTime takes one argument"},
+		{monthly, "convertTime( )", "q:1:1: convertTime takes one argument"},
+		{monthly, "convertTime((a)", "q:1:1: the parenthesis after convertTime is never closed"},
+		{monthly, strings.Repeat("uuid(", 33) + strings.Repeat(")", 33), "q:1:161: more than 32 general functions within one another"},
+		{monthly, strings.Repeat("toTimestamp(", 9) + "a" + strings.Repeat(")", 9), "larger than 8 MiB"},
+	} {
+		if got := render(tt.text, tt.functions); len(got) != 1 || !strings.HasSuffix(got[0], tt.want) {
+			t.Errorf("%q gives %.200q, want %q", tt.text, got, tt.want)
+		}
+	}
+}
+
+func TestJoinedStatementsComeApartAgain(t *testing.T) {
+	pieces := []string{"a", "';'", `"\";"`, "`;`", "/*;*/ b", "-- ;\n c", "(", ")", "r'\\'", "1.5", "é"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		var texts []string
+		for range 1 + random.IntN(4) {
+			text := "SELECT"
+			for range random.IntN(6) {
+				text += " " + pieces[random.IntN(len(pieces))]
+			}
+			texts = append(texts, text)
+		}
+		got := render(strings.Join(texts, " ;\n"), Functions{})
+		for i := range got {
+			_, got[i], _ = strings.Cut(got[i], "|||")
+		}
+		if diff := cmp.Diff(texts, got); diff != "" {
+			t.Fatal(diff)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("CREATE TEMP_VIEW a AS DropDuplicates x, `y`; SELECT convertTime(uuid(';')) /* c */ FROM a ORDER BY 1 -- d")
+	f.Fuzz(func(t *testing.T, text string) {
+		statements, err := Parse("q", []byte(text))
+		for _, s := range statements {
+			_, _, _ = s.GivesRows(), s.Names(), s.Has("ORDER", "BY")
+			if _, sqlErr := s.SQL(Functions{Period: "weekly"}); sqlErr != nil {
+				err = sqlErr
+			}
+		}
+		if mistake, ok := errors.AsType[*hocon.Error](err); err != nil && (!ok || mistake.Pos.Line < 1) {
+			t.Errorf("%v has no position", err)
+		}
+	})
+}

@@ -129,7 +129,7 @@ func (b *bench) countCalls(ctx context.Context, f *fleet) error {
 			return err
 		}
 		c.nameNode, c.zooKeeper = nameNode.take(), zooKeeper.take()
-		log.Printf("%d topics: %d NameNode calls, %d ZooKeeper calls", len(f.topics), c.nameNode.total(), c.zooKeeper.total())
+		log.Printf("%d topics: NameNode %v; ZooKeeper %v", len(f.topics), c.nameNode, c.zooKeeper)
 	}
 	return b.checkFleet(ctx, f, j)
 }

@@ -29,6 +29,9 @@ func (cn *conn) logIn(ctx context.Context, client *kafkaconf.Client) error {
 		return err
 	}
 	session, message, err := client.SASL.Authenticate(ctx, cn.broker.Addr())
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%s: %s", name, err.Error()) // unwrapped, or the broker would be blamed for a silent KDC
+	}
 	for done := false; err == nil && (!done || len(message) > 0); {
 		var challenge []byte
 		if challenge, err = cn.authenticate(ctx, message); err != nil || done {

@@ -3,6 +3,7 @@ package loader
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventtime"
 )
@@ -36,7 +37,7 @@ func (o *outcome) addTo(w *worker) error {
 	if o.Failure == nil {
 		return nil
 	}
-	return o.Failure
+	return o.Failure.spelt(w.resetHead())
 }
 
 // A taskError is another process's error, and matches what that one did.
@@ -47,17 +48,33 @@ type taskError struct {
 	Cause   string `json:"cause,omitempty"`
 	Advice  string `json:"advice,omitempty"`
 	Command string `json:"command,omitempty"`
+	// Head is how the task began its commands, with files that are gone with it.
+	Head string `json:"head,omitempty"`
 }
 
-func newTaskError(err error) *taskError {
+// resetHead returns the start of the commands that the session suggests.
+func (s *session) resetHead() string {
+	head, _, _ := strings.Cut(s.command("reset", "", -1, "--to"), " --to ")
+	return head
+}
+
+func (s *session) taskError(err error) *taskError {
 	if err == nil {
 		return nil
 	}
 	e := &taskError{Text: err.Error(), Usage: errors.Is(err, ErrUsage)}
 	if r, ok := errors.AsType[*Refusal](err); ok {
-		e.Cause, e.Advice, e.Command = r.Cause.Error(), r.Advice, r.Command
+		e.Cause, e.Advice, e.Command, e.Head = r.Cause.Error(), r.Advice, r.Command, s.resetHead()
 	}
 	return e
+}
+
+// spelt returns e with commands that work where they are read.
+func (e taskError) spelt(head string) *taskError {
+	if e.Head != "" {
+		e.Text, e.Command = strings.ReplaceAll(e.Text, e.Head, head), strings.ReplaceAll(e.Command, e.Head, head)
+	}
+	return &e
 }
 
 func (e *taskError) Error() string { return e.Text }

@@ -6,21 +6,24 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventtime"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 // Stores keep an outcome until the partition's next job, which a later release may run.
 const outcomeVersion1 = `{"version":1,"job":"k7qd2m4x","escaped":2,"rejection":"offset 7: not Avro",` +
 	`"fallbacks":[{"cause":"missing","reason":"no time field","fix":"","records":3,"topic":"clicks","partition":0,"offset":5}],` +
-	`"notes":["A note."],"failure":{"text":"it expired","cause":"expired","advice":"To go on","command":"reset"}}`
+	`"notes":["A note."],"failure":{"text":"it expired","cause":"expired","advice":"To go on","command":"kafka-hadoop-loader reset --keytab /gone -t clicks",` +
+	`"head":"kafka-hadoop-loader reset --keytab /gone"}}`
 
 func TestOutcomeVersion1(t *testing.T) {
 	var o outcome
 	if err := decode([]byte(outcomeVersion1), &o); err != nil || string(encode(o)) != outcomeVersion1 {
 		t.Fatalf("%v: %s", err, encode(o))
 	}
-	w := &worker{partition: &partition{session: &session{}}}
+	w := &worker{partition: &partition{session: &session{cfg: Config{Group: "mine"}, target: &output.Target{}}}}
 	refusal, _ := errors.AsType[*Refusal](o.addTo(w))
-	if missing := w.fallbacks[eventtime.Missing]; refusal == nil || refusal.Command != "reset" || missing.records != 3 || missing.example != 5 ||
+	if missing := w.fallbacks[eventtime.Missing]; refusal == nil || refusal.Command != "kafka-hadoop-loader reset -g mine -t clicks" ||
+		missing.records != 3 || missing.example != 5 ||
 		w.summary.Escaped != 2 || w.summary.Rejection == "" || len(w.notes()) != 1 {
 		t.Errorf("it gives %v, %+v and %+v", refusal, w.summary, w.fallbacks)
 	}

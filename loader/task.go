@@ -143,7 +143,7 @@ func (a *attempt) report(ctx context.Context, r *run, failure error) error {
 		o.Rejection = cmp.Or(o.Rejection, w.summary.Rejection)
 		o.Fallbacks, o.Notes = append(o.Fallbacks, s.Fallbacks...), append(o.Notes, w.notes()...)
 		if speaks && !o.Done {
-			o.Failure, o.Done = newTaskError(failure), failure == nil && w.backlog() == 0
+			o.Failure, o.Done = w.taskError(failure), failure == nil && w.backlog() == 0
 		}
 		return nil
 	})

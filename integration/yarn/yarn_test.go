@@ -126,3 +126,9 @@ func parentOf(pid int) (int, error) {
 	}
 	return strconv.Atoi(strings.Fields(string(stat))[3])
 }
+
+func TestUnknownQueue(t *testing.T) {
+	s := newSite(t, "queue", servers.Shared().YARN)
+	s.produce(1, 1)
+	s.Exits(t, 1, s.line("yarn", "-D", "mapreduce.job.queuename=nowhere")...).Says("Hadoop did not take the job", "unknown queue: nowhere")
+}

@@ -1,0 +1,68 @@
+package yarn
+
+import (
+	"encoding/json"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// fill gives every plain field a value that is not its zero.
+func fill(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i))
+		}
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0))
+	case reflect.Map:
+		v.Set(reflect.ValueOf(map[string]string{"key": "value"}))
+	case reflect.String:
+		v.SetString("text")
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Pointer, reflect.Func:
+	default:
+		v.SetInt(7)
+	}
+}
+
+// A new field of loader.Config fails here if it cannot be sent.
+func TestEverySettingTravels(t *testing.T) {
+	var sent, got config
+	fill(reflect.ValueOf(&sent).Elem())
+	data, err := json.Marshal(sent)
+	if err == nil {
+		err = json.Unmarshal(data, &got)
+	}
+	if diff := cmp.Diff(sent, got); err != nil || diff != "" {
+		t.Errorf("%v; -sent +got:\n%s", err, diff)
+	}
+}
+
+func TestParcelVersions(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("HADOOP_USER_NAME", "")
+	open := func(text string) (*parcel, error) {
+		if err := os.WriteFile(parcelName, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return unpack(parcelName)
+	}
+	p, err := open(`{"version":1,"config":{"Schema":"loader-files/0/schema.avsc","Operator":true},` +
+		`"files":{"loader-files/0/schema.avsc":"ImludCI="},"env":{"HADOOP_USER_NAME":"alice"},"verbose":true}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if schema, _ := os.ReadFile(p.Config.Schema); string(schema) != `"int"` || !p.Config.Operator || os.Getenv("HADOOP_USER_NAME") != "alice" {
+		t.Errorf("it gives %+v, and the schema %s", p, schema)
+	}
+	if _, err := open(`{"version":2,"config":[]}`); err == nil || !strings.Contains(err.Error(), "newer release") {
+		t.Error(err)
+	}
+}

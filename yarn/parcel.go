@@ -55,7 +55,11 @@ func pack(ctx context.Context, cfg loader.Config, place hadoopconf.Place) ([]byt
 	if user := place.Client.User; user != "" {
 		p.Env["HADOOP_USER_NAME"] = user
 	}
+	if c.Target.Keytab == "" {
+		c.Target.Principal = "" // it chose a ticket here; there, the job's token serves
+	}
 	for flag, name := range map[string]*string{
+		"--keytab":                    &c.Target.Keytab,
 		"--schema-registry-auth-file": &c.Registry.AuthFile, "--schema-registry-ca": &c.Registry.CA,
 		"--schema-registry-cert": &c.Registry.Cert, "--schema-registry-key": &c.Registry.Key,
 	} {

@@ -159,7 +159,7 @@ func (t *transcript) verdict(exit error) error {
 		text += fmt.Sprintf("\n  Hadoop said: %.1000s", t.trouble)
 	}
 	if unrunnable.MatchString(t.trouble) {
-		text += "\n  If the nodes have another processor than this machine, give --binary a build for theirs."
+		text += "\n  The program crashed, or the nodes have another processor: then give --binary a build for theirs."
 	}
 	return fmt.Errorf("%s\n  For the tasks' logs:\n    yarn logs -applicationId %s", text, strings.Replace(t.job, "job", "application", 1))
 }

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -53,6 +54,7 @@ func Run(ctx context.Context, cfg loader.Config, opts Options) (*loader.Summary,
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	place, err := hadoopconf.Resolve(hadoopconf.Request{
 		Target: cfg.Target.URL, Remote: cfg.Target.Remote, RequireCluster: cfg.Target.RequireCluster, Properties: cfg.Target.Properties,
+		Principal: cfg.Target.Principal, Keytab: cfg.Target.Keytab,
 	})
 	if err != nil {
 		return nil, err
@@ -60,6 +62,15 @@ func Run(ctx context.Context, cfg loader.Config, opts Options) (*loader.Summary,
 	if place.Scheme == "file" && place.Bare {
 		return nil, usage.Errorf("the target is %s, on this machine's disk, where tasks cannot write.\n"+
 			"  Set HADOOP_CONF_DIR or give an hdfs:// URL; for a directory that every node mounts, give that file:// URL", place.URL())
+	}
+	if cfg.Target.Keytab != "" {
+		// Hadoop's client needs the full name, and the nodes would expand _HOST otherwise.
+		login, err := kerberos.Open(cfg.Target.Principal, cfg.Target.Keytab)
+		if err != nil {
+			return nil, err
+		}
+		defer login.Close()
+		cfg.Target.Principal = login.Principal
 	}
 	c, err := newClient(cfg, opts)
 	if err != nil {
@@ -81,7 +92,7 @@ func (c *client) launch(ctx context.Context, job loader.Job) error {
 	url := strings.TrimSuffix(job.Target.URL, job.Target.Root)
 	jobErr := c.submit(ctx, url+literal(dir)+"/tasks", url+dir+"/output")
 	if words := lastWords(ctx, fsys, dir+"/output"); words != "" {
-		return fmt.Errorf("%w\n  A task said: %s", jobErr, words)
+		return fmt.Errorf("a task gave up: %s\n%w", words, jobErr)
 	}
 	return jobErr
 }

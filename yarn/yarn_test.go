@@ -144,7 +144,7 @@ func TestJobThatCannotRun(t *testing.T) {
 		s.note("operator", "")
 		s.produce(0, events(1)...)
 		_, err := s.run()
-		says(t, err, "A task said: the program gave an operator to only one")
+		says(t, err, "a task gave up: the program gave an operator to only one")
 	})
 	t.Run("it is built for another processor", func(t *testing.T) {
 		s := newSite(t, loader.Config{})

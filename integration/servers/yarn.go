@@ -153,6 +153,7 @@ func (y *YARN) configure(hdfsConf, classpath string, site settings, jvm []string
 			"yarn.scheduler.capacity.maximum-am-resource-percent": "1",
 		},
 		"mapred-site.xml": {
+			"yarn.app.mapreduce.am.staging-dir":                     "/.", // the one directory that every user can write to
 			"mapreduce.framework.name":                              "yarn",
 			"mapreduce.application.classpath":                       strings.ReplaceAll(classpath, ":", ","),
 			"mapreduce.shuffle.port":                                shufflePort,

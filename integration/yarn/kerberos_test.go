@@ -1,0 +1,44 @@
+package yarn_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+// ownerOfFile returns whose the one file is that a site's task wrote.
+func (s *site) ownerOfFile(hdfs *servers.SecureHDFS) string {
+	s.t.Helper()
+	admin := servers.Must(hdfs.Admin())
+	defer admin.Close()
+	files, err := admin.ReadDir("/" + s.name + "/" + s.name + "/d=2024-03-10")
+	product.Check(s.t, err)
+	product.Equal(s.t, "files, with the marker", len(files), 2)
+	return files[1].(interface{ Owner() string }).Owner()
+}
+
+func TestKeytabLogsInClientAndTasks(t *testing.T) {
+	s := newSite(t, "keytab", servers.Shared().SecureYARN)
+	s.produce(3)
+	hdfs := servers.Must(servers.Shared().SecureHDFS())
+	s.Env = append(s.Env, "KRB5_CONFIG="+hdfs.KDC.Config)
+	// A relative name means nothing in a container, so the keytab has to be sent.
+	product.Check(t, os.Rename(servers.Must(hdfs.KDC.Keytab("alice")), filepath.Join(s.Dir, "alice.keytab")))
+	s.Exits(t, 0, s.line("yarn", "--time-field", "at", "--principal", "alice", "--keytab", "alice.keytab",
+		"-D", "mapreduce.map.env=KRB5_CONFIG="+hdfs.KDC.Config)...).Says("Loaded 3 records")
+	product.Equal(t, "the owner", s.ownerOfFile(hdfs), "alice")
+}
+
+// The tasks have no krb5.conf, so only the job's token can let them in.
+func TestTicketBecomesAToken(t *testing.T) {
+	s := newSite(t, "ticket", servers.Shared().SecureYARN)
+	s.produce(3)
+	hdfs := servers.Must(servers.Shared().SecureHDFS())
+	s.Env = append(s.Env, "KRB5_CONFIG="+hdfs.KDC.Config, "KRB5CCNAME=FILE:"+servers.Must(hdfs.KDC.TicketCache("bob", time.Hour)))
+	s.Exits(t, 0, s.line("yarn", "--time-field", "at", "--principal", "bob")...).Says("Loaded 3 records")
+	product.Equal(t, "the owner", s.ownerOfFile(hdfs), "bob")
+}

@@ -44,7 +44,7 @@ func newClient(cfg loader.Config, opts Options) (c *client, err error) {
 	c.properties = jobProperties(cfg, c.memory)
 	c.env = append(os.Environ(), "HADOOP_ROOT_LOGGER=INFO,console") // the job's id is only logged
 	if keytab := cfg.Target.Keytab; keytab != "" {
-		c.env = append(c.env, "KRB5PRINCIPAL="+cfg.Target.Principal, "KRB5KEYTAB="+keytab)
+		c.env = append(c.env, "KRB5PRINCIPAL="+cfg.Target.Principal, "KRB5KEYTAB="+strings.TrimPrefix(keytab, "FILE:"))
 	}
 	if c.binary, err = findBinary(opts.Binary); err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ import (
 // integration/yarn has the real thing.
 func TestMain(m *testing.M) {
 	var err error
-	switch os.Args[1] {
+	switch append(os.Args, "")[1] {
 	case "mapred":
 		err = stage(os.Args[2]).mapred(os.Args[3:])
 	case "task":

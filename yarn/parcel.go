@@ -10,9 +10,11 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/input"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
@@ -59,7 +61,7 @@ func pack(ctx context.Context, cfg loader.Config, place hadoopconf.Place) ([]byt
 		c.Target.Principal = "" // it chose a ticket here; there, the job's token serves
 	}
 	for flag, name := range map[string]*string{
-		"--keytab":                    &c.Target.Keytab,
+		"--keytab": &c.Target.Keytab, "--zk-auth-file": &c.ZooKeeperAuthFile,
 		"--schema-registry-auth-file": &c.Registry.AuthFile, "--schema-registry-ca": &c.Registry.CA,
 		"--schema-registry-cert": &c.Registry.Cert, "--schema-registry-key": &c.Registry.Key,
 	} {
@@ -67,6 +69,16 @@ func pack(ctx context.Context, cfg loader.Config, place hadoopconf.Place) ([]byt
 		if *name, err = p.ship(*name); err != nil {
 			return nil, usage.Errorf("%s: %w", flag, err)
 		}
+	}
+	for flag, name := range map[string]*string{"--kafka-config": &c.KafkaConfig, "--zk-tls-config": &c.ZooKeeperTLSConfig} {
+		if *name == "" {
+			continue
+		}
+		text, err := kafkaconf.Portable(*name, p.add)
+		if err != nil {
+			return nil, usage.Errorf("%s: %w", flag, err)
+		}
+		*name = p.add(*name, text)
 	}
 	if err := p.shipSchema(); err != nil {
 		return nil, err
@@ -79,7 +91,7 @@ func (p *parcel) ship(name string) (string, error) {
 	if name == "" {
 		return "", nil
 	}
-	f, err := os.Open(name)
+	f, err := os.Open(strings.TrimPrefix(name, "FILE:")) // as a keytab may be spelt
 	if err != nil {
 		return "", err
 	}
@@ -88,11 +100,11 @@ func (p *parcel) ship(name string) (string, error) {
 	if len(data) > maxFile {
 		return "", fmt.Errorf("%s is over the limit of %d MiB", name, maxFile>>20)
 	}
-	return p.add(filepath.Base(name), data), err
+	return p.add(name, data), err
 }
 
 func (p *parcel) add(name string, data []byte) string {
-	name = path.Join(filesDir, strconv.Itoa(len(p.Files)), name)
+	name = path.Join(filesDir, strconv.Itoa(len(p.Files)), filepath.Base(name))
 	p.Files[name] = data
 	return name
 }

@@ -50,11 +50,18 @@ type site struct {
 	dir  string
 	cfg  loader.Config
 	opts yarn.Options
+	// login is what the producer needs.
+	login []kgo.Opt
 }
 
 func newSite(t *testing.T, cfg loader.Config, cues ...string) *site {
 	t.Helper()
-	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "t"))
+	return newSiteWith(t, nil, cfg, cues...)
+}
+
+func newSiteWith(t *testing.T, broker []kfake.Opt, cfg loader.Config, cues ...string) *site {
+	t.Helper()
+	kafka, err := kfake.NewCluster(append(broker, kfake.NumBrokers(1), kfake.SeedTopics(3, "t"))...)
 	check(t, err)
 	t.Cleanup(kafka.Close)
 	s := &site{stage: stage(t.TempDir()), t: t, dir: t.TempDir()}
@@ -85,7 +92,7 @@ func events(n int) (values []string) {
 
 func (s *site) produce(partition int32, values ...string) {
 	s.t.Helper()
-	client, err := kgo.NewClient(kgo.SeedBrokers(s.cfg.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableClientMetrics())
+	client, err := kgo.NewClient(append(s.login, kgo.SeedBrokers(s.cfg.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableClientMetrics())...)
 	check(s.t, err)
 	defer client.Close()
 	for _, value := range values { // a batch each, since a task stops only between batches

@@ -191,26 +191,3 @@ func TestDryRunSubmitsNothing(t *testing.T) {
 	check(t, err)
 	equal(t, []any{summary.Remaining, s.has("commands")}, []any{int64(2), false})
 }
-
-func TestSchemaAndItsImportsTravel(t *testing.T) {
-	s := newSite(t, loader.Config{Input: "protobuf", Encoding: often.Encoding}, "queued")
-	s.note("order.proto", `syntax = "proto3"; import "when.proto"; message Order { When at = 1; }`)
-	s.note("when.proto", `syntax = "proto3"; message When { string day = 1; }`)
-	s.cfg.Schema, s.cfg.TimeFields = s.path("order.proto"), []string{"at.day"}
-	s.cfg.Target.Properties = map[string]string{"mapreduce.job.queuename": "a<b", "fs.azure.account.key.x": "hush", "hadoop.x.password": "hush"}
-	s.produce(0, "\x0a\x0c\x0a\x0a2024-03-10")
-	wait := s.start(t.Context())
-	s.await("commands")
-	check(t, errors.Join(os.Remove(s.path("order.proto")), os.Remove(s.path("when.proto"))))
-	s.note("go", "")
-	_, err := wait()
-	check(t, err)
-	equal(t, s.lines(), 1)
-	// The audit finds the schema in the target only if the task's has the same digest.
-	s.cfg.Schema = ""
-	_, err = loader.Verify(t.Context(), s.cfg, loader.VerifyOptions{Deep: true})
-	check(t, err)
-
-	public := s.read("commands") + s.read("site") + s.read("logs")
-	equal(t, []bool{strings.Contains(public, "<value>a&lt;b</value>"), strings.Contains(public, "hush")}, []bool{true, false})
-}

@@ -42,7 +42,7 @@ type SecureHDFS struct {
 	active int
 }
 
-// A NameNode's addresses are localhost:port, because Kerberos goes by name.
+// A NameNode has its addresses as localhost:port, because Kerberos goes by name.
 type NameNode struct {
 	*Process
 	WebAddr, TLSAddr string

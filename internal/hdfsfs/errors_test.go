@@ -1,6 +1,7 @@
 package hdfsfs
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -83,7 +84,7 @@ func FuzzSASLResponse(f *testing.F) {
 		if _, got := saslResponse(c.packet(wrapState, token)); got != nil {
 			t.Errorf("found %q in another kind of packet", got)
 		}
-		if _, got := saslResponse(token); !strings.Contains(string(token), string(got)) {
+		if _, got := saslResponse(token); !bytes.Contains(token, got) {
 			t.Errorf("found %q in %q", got, token)
 		}
 	})

@@ -148,6 +148,8 @@ func advice(err error) string {
 	switch text := err.Error(); {
 	case strings.Contains(text, "state standby"), strings.Contains(text, "StandbyException"):
 		return "; it is on standby, so name the nameservice, and check that one NameNode is active"
+	case strings.Contains(text, "remote error: tls") && strings.Contains(text, "certificate"):
+		return "; it wants a client certificate, so set ssl.client.keystore.location, and dfs.client.https.need-auth=true"
 	case strings.Contains(text, "no such host"):
 		return "; if that is a nameservice, set HADOOP_CONF_DIR to the cluster's configuration"
 	case errors.As(err, new(*lostError)), errors.Is(err, errNotWebHDFS):

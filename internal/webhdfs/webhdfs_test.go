@@ -174,6 +174,18 @@ func TestABrokenReadGoesOnInTheSameFile(t *testing.T) {
 	fails(t, errorOf(io.ReadAll(r)), "replaced")
 }
 
+func TestAdvice(t *testing.T) {
+	for cause, want := range map[string]string{
+		"remote error: tls: bad certificate": "ssl.client.keystore.location",
+		"lookup prod: no such host":          "HADOOP_CONF_DIR",
+		"connection refused":                 "HTTP port",
+	} {
+		if got := advice(&lostError{"NameNode", errors.New(cause)}); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", cause, got, want)
+		}
+	}
+}
+
 func TestPagesThatDoNotAdvance(t *testing.T) {
 	f := connect(t, serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"DirectoryListing":{"remainingEntries":1,"partialListing":{"FileStatuses":{"FileStatus":[{"pathSuffix":"a"}]}}}}`)

@@ -105,7 +105,7 @@ func clientCertificate(t *testing.T, c *servers.SecureHDFS) {
 // spellings returns parts of a secret as they would show in text. Inside a longer
 // base64 text, the spelling depends on where the secret starts.
 func spellings(secret []byte) []string {
-	all := []string{string(secret), fmt.Sprintf("%x", secret), strings.Trim(fmt.Sprint(secret), "[]")}
+	all := []string{string(secret), fmt.Sprintf("%x", secret), strings.Trim(fmt.Sprintf("%d", secret), "[]")}
 	for skip := range 3 {
 		all = append(all, base64.URLEncoding.EncodeToString(secret[skip:][:15]), base64.StdEncoding.EncodeToString(secret[skip:][:15]))
 	}

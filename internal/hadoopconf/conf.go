@@ -105,16 +105,19 @@ func findDir() (string, error) {
 		}
 		return dir, nil
 	}
-	dirs := []string{systemDir}
-	if home := os.Getenv("HADOOP_HOME"); home != "" {
-		dirs = []string{filepath.Join(home, "etc", "hadoop"), filepath.Join(home, "conf"), systemDir}
-	}
-	for _, dir := range dirs {
+	for _, dir := range usualDirs() {
 		if holdsSiteFile(dir) {
 			return dir, nil
 		}
 	}
 	return "", nil
+}
+
+func usualDirs() []string {
+	if home := os.Getenv("HADOOP_HOME"); home != "" {
+		return []string{filepath.Join(home, "etc", "hadoop"), filepath.Join(home, "conf"), systemDir}
+	}
+	return []string{systemDir}
 }
 
 func holdsSiteFile(dir string) bool {

@@ -149,6 +149,21 @@ func TestConfigurationInAContainer(t *testing.T) {
 	refused(t, err, "absent.xml")
 }
 
+func TestWhichSSLClientFileIsRead(t *testing.T) {
+	const key = "ssl.client.truststore.location"
+	t.Chdir(configure(t, files{
+		"oozie/" + core: site(), "own/" + core: site(), "own/ssl-client.xml": site(key, "own.jks"), "system/ssl-client.xml": site(key, "system.jks"),
+	}))
+	for dir, want := range map[string]string{"own": "own.jks", "oozie": "system.jks"} {
+		t.Setenv("HADOOP_CONF_DIR", dir)
+		c, err := Load(nil)
+		if err == nil {
+			_, err = c.TLS()
+		}
+		refused(t, err, "open "+want+": no such file")
+	}
+}
+
 func TestProtectionSettings(t *testing.T) {
 	configure(t, nil)
 	security := func(key, value string) (Security, error) {

@@ -44,16 +44,20 @@ func (c *Conf) TLS() (*tls.Config, error) {
 	})
 }
 
-// sslClient returns the configuration with ssl-client.xml beneath it.
+// sslClient returns the configuration with ssl-client.xml beneath it. The
+// directory that Oozie writes for an action lacks that file, so the machine's counts.
 func (c *Conf) sslClient() (*Conf, error) {
 	name, err := c.Get("hadoop.ssl.client.conf")
 	if err != nil {
 		return nil, err
 	}
 	ssl := &Conf{props: map[string]property{}}
-	if file := filepath.Join(c.Dir, cmp.Or(name, "ssl-client.xml")); c.Dir != "" && present(file) {
-		if err := (&parser{conf: ssl}).file(file); err != nil {
-			return nil, usage.Errorf("Hadoop's configuration: %w", err)
+	for _, dir := range append([]string{c.Dir}, usualDirs()...) {
+		if file := filepath.Join(dir, cmp.Or(name, "ssl-client.xml")); dir != "" && present(file) {
+			if err := (&parser{conf: ssl}).file(file); err != nil {
+				return nil, usage.Errorf("Hadoop's configuration: %w", err)
+			}
+			break
 		}
 	}
 	maps.Copy(ssl.props, c.props)

@@ -67,6 +67,14 @@ func TestAdvice(t *testing.T) {
 	}
 }
 
+func TestOnlyAnAnsweredHandshakeIsARefusal(t *testing.T) {
+	for cause, want := range map[string]bool{"unexpected SASL state: SUCCESS": true, "EOF": false, "i/o timeout": false} {
+		if err := new(Kerberos).refusal(errors.New("no available namenodes: SASL handshake: " + cause)); (err != nil) != want {
+			t.Errorf("%s: got %v", cause, err)
+		}
+	}
+}
+
 func TestSASLChallengeIsNotABadLink(t *testing.T) {
 	greeting := protowire.AppendBytes(nil, protowire.AppendString([]byte("\x08\x00\x12"), `realm="0",nonce="x"`))
 	if got := (&dataNodeConn{greeting: greeting}).firstBadLink(); got != "" {

@@ -79,6 +79,7 @@ func (s *Set) HiveWithKerberos() (*Hive, error) {
 	hive, err := s.startHive(settings{
 		"hadoop.security.authentication":                 "kerberos",
 		"ipc.client.fallback-to-simple-auth-allowed":     "true",
+		"yarn.resourcemanager.principal":                 principal, // every read asks who would renew its tokens
 		"hive.server2.authentication":                    "KERBEROS",
 		"hive.server2.authentication.kerberos.principal": principal,
 		"hive.server2.authentication.kerberos.keytab":    keytab,

@@ -43,7 +43,7 @@ func TestPartitionValuesStayText(t *testing.T) {
 	s := plainSite(t, "visits")
 	s.checkPartitionValues("visits")
 	s.gives("SELECT count(*), count(DISTINCT region) FROM $db.visits", "17|17")
-	s.gives("SELECT get_json_object(value, '$.n') FROM $db.visits WHERE region IS NULL", "0")
+	s.gives("SELECT get_json_object(value, '$.n') FROM $db.visits WHERE region = '__HIVE_DEFAULT_PARTITION__'", "0")
 	s.gives("SELECT get_json_object(value, '$.n') FROM $db.visits WHERE region = 'a/b'", "3")
 }
 

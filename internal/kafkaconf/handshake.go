@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -62,9 +63,9 @@ func (t *TLS) verify(chain []*x509.Certificate, host string) error {
 	if t.anyHost || leaf.VerifyHostname(host) == nil {
 		return nil
 	}
-	names := leaf.DNSNames
+	names := slices.Clone(leaf.DNSNames)
 	for _, ip := range leaf.IPAddresses {
-		names = append(names[:len(names):len(names)], ip.String())
+		names = append(names, ip.String())
 	}
 	return usage.Errorf("its certificate is for %.300q, not for %s: use that name, or set %sendpoint.identification.algorithm to nothing",
 		strings.Join(names, ", "), host, t.prefix)

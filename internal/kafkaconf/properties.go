@@ -121,7 +121,7 @@ func (s settings) provide() (first error) {
 }
 
 func lookUp(class, path, key string) (value string, err error) {
-	found := false
+	var found bool
 	switch class[strings.LastIndex(class, ".")+1:] {
 	case "EnvVarConfigProvider":
 		value, found = os.LookupEnv(key)

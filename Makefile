@@ -23,7 +23,7 @@ LOUD = $(if $(shell command -v java >/dev/null && command -v mvn),,-v)
 # which cannot see the sources of the binary that the tests build.
 ON_SERVERS = CGO_ENABLED=0 go test -p 1 -count=1 -timeout 20m $(LOUD) $(TESTFLAGS)
 
-.PHONY: build demo test test-unit test-integration $(SUITES:%=test-%) dist lint fuzz chaos bench clean help
+.PHONY: build demo tour test test-unit test-integration $(SUITES:%=test-%) dist lint fuzz chaos bench bench-scale clean help
 .NOTPARALLEL:
 
 build: ## Build the static binary into bin/
@@ -32,6 +32,9 @@ build: ## Build the static binary into bin/
 demo: build ## Load generated events into demo-output/; needs only Go
 	@rm -rf demo-output
 	CGO_ENABLED=0 go run ./examples/demo -loader $(BINARY) -dir demo-output
+
+tour: build ## Take one stream through real Kafka, HDFS, Hive, Druid and Spark
+	CGO_ENABLED=0 go run ./integration/tour -loader $(BINARY)
 
 test: test-unit test-integration ## Run both kinds of test (TESTFLAGS=-v)
 
@@ -76,6 +79,10 @@ bench: build ## Time the binary beside its peers (RECORDS= ROUNDS= ROWS= PEERS= 
 		$(if $(ROWS),-rows "$(ROWS)") $(if $(PEERS),-peers "$(PEERS)") $(if $(LEVEL),-level $(LEVEL)) \
 		$(if $(DATA),-data "$(DATA)") $(if $(TIME_FIELD),-time-field "$(TIME_FIELD)") \
 		$(if $(FLAGS),-- $(FLAGS)))
+
+bench-scale: build ## Load 1,000 partitions of 100 topics, and count the calls (ROUNDS=)
+	CGO_ENABLED=0 go build -o bin/ ./bench/...
+	bin/bench -scale 1000 -table bin/scale.md $(if $(ROUNDS),-rounds $(ROUNDS))
 
 clean: ## Remove what the other targets built
 	rm -rf bin dist demo-output bench/peers/target

@@ -32,6 +32,8 @@ type YARN struct {
 	StreamingJar string
 	// LogDir has a directory for each application, with its containers' logs.
 	LogDir string
+	// Secure is SecureYARN's file system.
+	Secure *SecureHDFS
 
 	home home
 }
@@ -53,10 +55,11 @@ func (s *Set) YARN() (*YARN, error) {
 	})
 }
 
-// SecureYARN is YARN with Kerberos, on the set's SecureHDFS.
+// SecureYARN is YARN with Kerberos, on an HDFS of its own. That does without
+// privacy, under which Java takes long to send a binary.
 func (s *Set) SecureYARN() (*YARN, error) {
 	return lazily(s, "secure yarn", func() (*YARN, error) {
-		hdfs, err := s.SecureHDFS()
+		hdfs, err := s.StartSecureHDFS(HDFSOptions{Protection: "authentication"})
 		if err != nil {
 			return nil, err
 		}
@@ -65,10 +68,14 @@ func (s *Set) SecureYARN() (*YARN, error) {
 			return nil, err
 		}
 		principal := "yarn/localhost@" + hdfs.KDC.Realm
-		return s.startYARN(hdfs.ConfDir, settings{
+		y, err := s.startYARN(hdfs.ConfDir, settings{
 			"yarn.resourcemanager.principal": principal, "yarn.resourcemanager.keytab": keytab,
 			"yarn.nodemanager.principal": principal, "yarn.nodemanager.keytab": keytab,
 		}, "-Djava.security.krb5.conf="+hdfs.KDC.Config)
+		if err == nil {
+			y.Secure = hdfs
+		}
+		return y, err
 	})
 }
 

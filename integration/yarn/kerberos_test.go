@@ -24,7 +24,7 @@ func (s *site) ownerOfFile(hdfs *servers.SecureHDFS) string {
 func TestKeytabLogsInClientAndTasks(t *testing.T) {
 	s := newSite(t, "keytab", servers.Shared().SecureYARN)
 	s.produce(3)
-	hdfs := servers.Must(servers.Shared().SecureHDFS())
+	hdfs := s.yarn.Secure
 	s.Env = append(s.Env, "KRB5_CONFIG="+hdfs.KDC.Config)
 	// A relative name means nothing in a container, so the keytab has to be sent.
 	product.Check(t, os.Rename(servers.Must(hdfs.KDC.Keytab("alice")), filepath.Join(s.Dir, "alice.keytab")))
@@ -37,7 +37,7 @@ func TestKeytabLogsInClientAndTasks(t *testing.T) {
 func TestTicketBecomesAToken(t *testing.T) {
 	s := newSite(t, "ticket", servers.Shared().SecureYARN)
 	s.produce(3)
-	hdfs := servers.Must(servers.Shared().SecureHDFS())
+	hdfs := s.yarn.Secure
 	s.Env = append(s.Env, "KRB5_CONFIG="+hdfs.KDC.Config, "KRB5CCNAME=FILE:"+servers.Must(hdfs.KDC.TicketCache("bob", time.Hour)))
 	s.Exits(t, 0, s.line("yarn", "--time-field", "at", "--principal", "bob")...).Says("Loaded 3 records")
 	product.Equal(t, "the owner", s.ownerOfFile(hdfs), "bob")

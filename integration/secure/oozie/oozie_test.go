@@ -107,10 +107,12 @@ func TestShellAction(t *testing.T) {
 
 	// A launcher has a token, but no ticket or krb5.conf. Its node's own configuration
 	// here says only whom to trust, so all else must come from the action's.
-	node := t.TempDir()
+	home := t.TempDir()
+	node := filepath.Join(home, "conf")
+	product.Check(t, os.Mkdir(node, 0o700))
 	product.Check(t, os.WriteFile(node+"/core-site.xml", []byte("<configuration/>"), 0o600))
 	product.Check(t, os.Symlink(hdfs.ConfDir+"/ssl-client.xml", node+"/ssl-client.xml"))
-	env := []string{"HADOOP_TOKEN_FILE_LOCATION=" + token, "HADOOP_CONF_DIR=" + node}
+	env := []string{"HADOOP_TOKEN_FILE_LOCATION=" + token, "HADOOP_CONF_DIR=" + node, "HADOOP_HOME=" + home}
 	launch := func(action servers.ShellAction, properties map[string]string) (map[string]string, error) {
 		c := servers.Container{Dir: t.TempDir(), Env: env, ConfDir: hdfs.ConfDir, Properties: properties}
 		product.Check(t, os.Symlink(servers.Must(product.Binary()), filepath.Join(c.Dir, product.Name)))
@@ -144,10 +146,8 @@ func TestShellAction(t *testing.T) {
 	bare := workflow.Shell
 	bare.Arguments = slices.Clone(bare.Arguments)
 	bare.Arguments[slices.Index(bare.Arguments, job["target"])] = "/data"
-	certs := servers.Must(servers.Shared().Certificates())
 	data, err = launch(bare, map[string]string{
 		"oozie.action.shell.setup.hadoop.conf.dir": "true", "oozie.action.shell.setup.hadoop.conf.dir.write.log4j.properties": "false",
-		"ssl.client.truststore.location": certs.TrustStore, "ssl.client.truststore.password": certs.Password,
 	})
 	product.Check(t, err)
 	product.Equal(t, "the second action's data", []string{data["records"], data["target"]}, []string{"1", job["target"]})

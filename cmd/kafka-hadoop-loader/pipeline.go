@@ -108,26 +108,25 @@ pipeline --config application.conf --job autoLicense --type streaming --master y
 	}
 }
 
-// compile's report has the problems, if they keep the jobs from running.
-func (p *pipelines) compile(ctx context.Context) (*pipeline.Graph, report, error) {
+func (p *pipelines) compile(ctx context.Context) (*pipeline.Graph, error) {
 	p.request.Now, p.request.Hadoop = time.Now(), p.cfg.Target
 	p.request.Hadoop.Log = p.cfg.Log
-	graph, err := pipeline.Compile(ctx, p.request)
-	return graph, reportOf(graph, func(page *display.Page) { page.PipelineCheck(graph, err != nil) }), err
+	return pipeline.Compile(ctx, p.request)
 }
 
 func (p *pipelines) warn(graph *pipeline.Graph) {
 	for _, problem := range graph.Problems {
-		p.cfg.Log.Warn(problem.Place() + problem.Message)
+		if !problem.Fatal {
+			p.cfg.Log.Warn(problem.Place() + problem.Message)
+		}
 	}
 }
 
 func (p *pipelines) runJobs(ctx context.Context) (report, error) {
-	graph, problems, err := p.compile(ctx)
-	if err != nil {
-		return problems, err
+	graph, err := p.compile(ctx)
+	if p.warn(graph); err != nil {
+		return report{}, err
 	}
-	p.warn(graph)
 	if login := p.cfg.Target; login.Keytab != "" {
 		p.options.Submit = slices.Concat([]string{"--principal", login.Principal, "--keytab", login.Keytab}, p.options.Submit)
 	}

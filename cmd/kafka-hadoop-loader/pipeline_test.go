@@ -39,6 +39,7 @@ func TestPipelineWithoutSpark(t *testing.T) {
 		{"explain " + run + "batch", 0, "├─▶ 2 dailySales  daily\n  │   └─▶ 4 writeToFile  data/out/sales_daily as csv"},
 		{"explain --mermaid " + run + "batch", 0, "s1 --> s3"},
 		{"check --config absent.conf", 2, "--config: open absent.conf"},
+		{run + "streaming", 2, "kafka-hadoop-loader: jobs/sales.json:7:124: completeOnly is for batches"},
 		{"chekc", 2, `did you mean "check"?`},
 		{"--config application.conf --job sales", 2, "pipeline needs --config, --job and --type"},
 		{run + "bach", 2, `did you mean "batch"?`},

@@ -41,8 +41,11 @@ pipeline check --config application.conf --job autoLicense --type streaming`,
 		operands:  p.needsConfig("pipeline check --config application.conf"),
 		run: func(ctx context.Context) (report, error) {
 			p.request.Strict = true
-			_, problems, err := p.compile(ctx)
-			return problems, err
+			graph, err := p.compile(ctx)
+			if err != nil { // the report has them
+				err = usage.Errorf("the jobs have mistakes")
+			}
+			return reportOf(graph, func(page *display.Page) { page.PipelineCheck(graph, err != nil) }), err
 		},
 	}
 }
@@ -64,11 +67,10 @@ pipeline explain --config application.conf --mermaid > jobs.mmd`,
 		tolerated: p.sparkFlags().options,
 		operands:  p.needsConfig("pipeline explain --config application.conf --job autoLicense"),
 		run: func(ctx context.Context) (report, error) {
-			graph, problems, err := p.compile(ctx)
-			if err != nil {
-				return problems, err
+			graph, err := p.compile(ctx)
+			if p.warn(graph); err != nil {
+				return report{}, err
 			}
-			p.warn(graph)
 			if mermaid {
 				return reportOf(graph, func(page *display.Page) { page.PipelineMermaid(graph) }), nil
 			}

@@ -32,22 +32,11 @@ func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 		return w.pipeline(t, "Streaming", "autoLicense,copies,dawdles", append(flags, "-D", "dfs.replication=1",
 			"-D", "dfs.client.block.write.locateFollowingBlock.initial.delay.ms=20", "-D", "dfs.client.block.write.locateFollowingBlock.retries=12")...)
 	}
-	await := func(run *product.Run, what string, done func() bool) {
-		t.Helper()
-		product.Eventually(t, what, func() bool {
-			select {
-			case <-run.Done():
-				t.Fatalf("the run ended before %s:\n%s", what, run.Output())
-			case <-time.After(300 * time.Millisecond):
-			}
-			return done()
-		})
-	}
 
 	w.produce(t, first)
 	w.write(t, "data/slow/1.txt", []byte("under way at the kill"))
 	run := start()
-	await(run, "the first wave is through", func() bool {
+	await(t, run, "the first wave is through", func() bool {
 		return w.has("dawdling") && strings.Count(run.Stderr(), " so far") == 5
 	})
 	processes := descendants(t, run.Pid())
@@ -55,7 +44,7 @@ func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 		t.Errorf("the command lines lack Spark, or have the password: %s", text)
 	}
 	w.produce(t, slices.Concat(second, repeats))
-	await(run, "some of the second is out", func() bool { return len(w.records(t, w.topic("ids"))) > len(first) })
+	await(t, run, "some of the second is out", func() bool { return len(w.records(t, w.topic("ids"))) > len(first) })
 	run.Kill()
 	product.Equal(t, "new checkpoints", strings.Count(run.Stderr(), "started with a new checkpoint"), 6)
 	product.Eventually(t, "Spark is gone", func() bool {
@@ -73,16 +62,16 @@ func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 	caughtUp := func() bool {
 		return slices.Equal(w.table(t, "days", "day", "n"), dayLines(all)) && slices.Equal(w.licenses(t), all.licenses())
 	}
-	await(run, "the second wave is through", caughtUp)
+	await(t, run, "the second wave is through", caughtUp)
 	w.produce(t, third)
 	all = append(all, third...)
-	await(run, "the third wave is through, and has moved the watermark", func() bool {
+	await(t, run, "the third wave is through, and has moved the watermark", func() bool {
 		return caughtUp() && len(w.committed(t, "ids")) == len(all)+len(repeats) && len(w.table(t, "pending", "id")) == 1 &&
 			w.metricsSay(t, `"watermark":"2018-05-1`)
 	})
 	late := generate(500, 501, noon)
 	w.produce(t, late)
-	await(run, "the late event is through", func() bool {
+	await(t, run, "the late event is through", func() bool {
 		return w.metricsSay(t, `"numRowsDroppedByWatermark":1`) && len(w.committed(t, "ids")) == len(all)+len(repeats)+1 &&
 			len(w.idsInKafka(t)) == len(all)+1 && len(w.committed(t, "dawdled")) == 1
 	})
@@ -91,9 +80,9 @@ func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 	product.Check(t, os.Remove(w.path("dawdling")))
 	w.write(t, "data/slow/.2.txt", []byte("under way at the signal"))
 	product.Check(t, os.Rename(w.path("data/slow/.2.txt"), w.path("data/slow/2.txt")))
-	await(run, "a batch is under way", func() bool { return w.has("dawdling") })
+	await(t, run, "a batch is under way", func() bool { return w.has("dawdling") })
 	run.Signal(syscall.SIGTERM)
-	await(run, "the idle writers have stopped", func() bool { return strings.Count(run.Stderr(), ": done, ") == 5 })
+	await(t, run, "the idle writers have stopped", func() bool { return strings.Count(run.Stderr(), ": done, ") == 5 })
 	w.write(t, "go-on", nil)
 	s := product.JSON[summary](run.Exits(0).Says("msg=spark").Hides(w.cassandra.Password))
 
@@ -129,6 +118,20 @@ func streamsTakeWhatThereIs(t *testing.T, w *world, flags []string) {
 	product.Equal(t, "the days in the range", w.lines(t, "streamed/pdate=*"), []string{`{"userId":"no date"}`, `{"userId":"saturday"}`, `{"userId":"thursday"}`})
 	product.Equal(t, "a count", w.lines(t, "streamedCount"), []string{`{"n":1}`})
 	product.Equal(t, "metrics", len(w.records(t, w.name+"_monitor")) >= 3, true)
+}
+
+// await polls for as long as the run lasts, which product bounds.
+func await(t *testing.T, run *product.Run, what string, done func() bool) {
+	t.Helper()
+	for !done() {
+		select {
+		case <-run.Done():
+			output := run.Output()
+			t.Fatalf("the run ended before %s:\n%s", what, output[max(0, len(output)-8000):])
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+	t.Log(what)
 }
 
 func dayLines(all events) (lines []string) {

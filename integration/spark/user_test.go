@@ -43,7 +43,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	t.Run("a batch is interrupted", func(t *testing.T) {
 		w.write(t, "data/slow/1.txt", []byte("x"))
 		run := w.pipeline(t, "batch", "dawdles")
-		product.Eventually(t, "a task is under way", func() bool { return w.has("dawdling") })
+		await(t, run, "a task is under way", func() bool { return w.has("dawdling") })
 		run.Signal(os.Interrupt)
 		run.Exits(130).Says("cut short", "A second run starts over")
 	})

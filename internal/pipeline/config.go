@@ -22,6 +22,7 @@ type compiler struct {
 	config params
 
 	reported map[Problem]bool
+	failed   bool
 	queries  map[string]queryFile
 	samples  map[string][]column
 	// views maps a view's name, in lower case, to the step that last defined it.

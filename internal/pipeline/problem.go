@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hocon"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
@@ -53,8 +51,8 @@ func (c *compiler) fail(pos hocon.Position, err error) {
 // report says each thing once, though an entry is compiled for every result before it.
 func (c *compiler) report(pos hocon.Position, fatal bool, message string) {
 	p := Problem{pos.File, pos.Line, pos.Column, message, fatal}
-	if !c.reported[p] && (len(c.graph.Problems) < maxProblems || fatal && c.graph.verdict() == nil) {
-		c.reported[p] = true
+	if !c.reported[p] && (len(c.graph.Problems) < maxProblems || fatal && !c.failed) {
+		c.reported[p], c.failed = true, c.failed || fatal
 		c.graph.Problems = append(c.graph.Problems, p)
 	}
 }
@@ -70,15 +68,13 @@ func (g *Graph) sortProblems() {
 	})
 }
 
+// verdict joins the fatal problems, as usage errors.
 func (g *Graph) verdict() error {
-	fatal := 0
+	var mistakes []error
 	for _, p := range g.Problems {
 		if p.Fatal {
-			fatal++
+			mistakes = append(mistakes, usage.Errorf("%s%s", p.Place(), p.Message))
 		}
 	}
-	if fatal == 0 {
-		return nil
-	}
-	return usage.Errorf("%s to mend before the jobs can run", english.Plural(fatal, "mistake", ""))
+	return errors.Join(mistakes...)
 }

@@ -38,7 +38,7 @@ class Counts:
 
 def run(spark: SparkSession, channel: Channel) -> None:
     counts = Counts()
-    ensure_callback_server_started(spark.sparkContext._gateway)
+    ensure_callback_server_started(spark.sparkContext._gateway)  # type: ignore[no-untyped-call]
     java.session(spark).listenerManager().register(counts)
     watch = Watch(spark, channel)
     with watch.running():

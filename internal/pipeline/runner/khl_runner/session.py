@@ -20,7 +20,7 @@ def start(plan: Session) -> SparkSession:
     context.setLogLevel(plan.log_level)
 
     defaults = dict(plan.defaults)
-    if context.master.startswith("local"):
+    if str(context.master).startswith("local"):
         defaults["spark.sql.shuffle.partitions"] = str(context.defaultParallelism)
     given = dict(context.getConf().getAll())
     for key, value in defaults.items():

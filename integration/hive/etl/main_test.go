@@ -1,0 +1,93 @@
+// Package etl_test runs the ETL driver on real HiveServer2, HDFS, MariaDB and OpenSSH.
+package etl_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
+)
+
+func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
+
+// A site is a user's directory with an etl.yaml, and the servers that it names.
+type site struct {
+	testing.TB
+	shell product.Shell
+	hdfs  *servers.HDFS
+	hive  *servers.Hive
+	fs    output.FS
+}
+
+func newSite(t testing.TB) *site {
+	go func() { _, _ = product.Binary() }() // while the servers start; its error comes with the first run
+	s := &site{TB: t, shell: product.Shell{Dir: t.TempDir()}, hive: servers.Must(servers.Shared().Hive()), hdfs: servers.Must(servers.Shared().HDFS())}
+	s.fs = servers.Must(output.OpenTarget(t.Context(), output.TargetConfig{URL: s.hdfs.URL + "/"})).FS
+	t.Cleanup(func() { _ = s.fs.Close() })
+	return s
+}
+
+// define writes etl.yaml, with more keys for the environment env2.
+func (s *site) define(more, processes string) {
+	s.defineAt(s.hive.URL, more, processes)
+}
+
+func (s *site) defineAt(hiveURL, more, processes string) {
+	s.write("etl.yaml", fmt.Sprintf("environments:\n  env2: {directory: %q, hive: {url: %q}, %s}\nprocesses:%s", s.hdfs.URL+"/etl", hiveURL, more, processes))
+}
+
+func (s *site) write(name, text string) string {
+	name = filepath.Join(s.shell.Dir, name)
+	product.Check(s, os.WriteFile(name, []byte(text), 0o600))
+	return name
+}
+
+// put writes a file to HDFS.
+func (s *site) put(name, text string) {
+	product.Check(s, s.fs.MkdirAll(s.Context(), path.Dir(name)))
+	f := servers.Must(s.fs.Create(s.Context(), name))
+	servers.Must(io.WriteString(f, text))
+	product.Check(s, f.Close())
+}
+
+// etl runs a command line that needs no quoting.
+func (s *site) etl(code int, line string) *product.Run {
+	s.Helper()
+	return s.shell.Exits(s, code, strings.Fields("etl "+line)...)
+}
+
+// query returns the rows in order, with | between their values.
+func (s *site) query(sql string) (rows []string) {
+	s.Helper()
+	conn := servers.Must(hive.Open(context.Background(), hive.Config{URL: s.hive.URL}))
+	defer conn.Close()
+	found, err := conn.Query(s.Context(), sql)
+	product.Check(s, err)
+	for _, row := range found {
+		rows = append(rows, strings.Join(row, "|"))
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+func (s *site) finds(sql string, want ...string) {
+	s.Helper()
+	product.Equal(s, sql, s.query(sql), want)
+}
+
+// mysql returns the key of an environment whose queue is in a new database.
+func (s *site) mysql() (key string, server *servers.MariaDB) {
+	m := servers.Must(servers.Shared().MariaDB())
+	s.write("mysql.password", m.Password+"\r\n")
+	return fmt.Sprintf(`queue: {mysql: "%s/%s", user: %s, password-file: mysql.password}`, m.Addr, servers.Must(m.NewDatabase()), m.User), m
+}

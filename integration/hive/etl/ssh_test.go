@@ -1,0 +1,59 @@
+package etl_test
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+)
+
+// openSSH serves SFTP on loopback, with an sshd for each connection as inetd
+// would. It returns the address, and the key of an environment that can log in.
+func (s *site) openSSH() (addr, login string) {
+	found, _ := exec.LookPath("sshd")
+	sshd := cmp.Or(found, "/usr/sbin/sshd")
+	if _, err := os.Stat(sshd); err != nil {
+		s.Fatal("this test needs OpenSSH's sshd; on Debian, the package openssh-server:", err)
+	}
+	if os.Geteuid() == 0 {
+		product.Check(s, os.MkdirAll("/run/sshd", 0o755)) // as its service would
+	}
+	hostKey, hostFile := s.newKey("host.key")
+	userKey, _ := s.newKey("user.key")
+	config := s.write("sshd_config", fmt.Sprintf("HostKey %s\nAuthorizedKeysFile %s\nStrictModes no\nPasswordAuthentication no\n"+
+		"KbdInteractiveAuthentication no\nDisableForwarding yes\nSubsystem sftp internal-sftp\nForceCommand internal-sftp -R\n",
+		hostFile, s.write("authorized_keys", string(ssh.MarshalAuthorizedKey(userKey)))))
+
+	listener := servers.Must(net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}))
+	s.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for {
+			conn, err := listener.AcceptTCP()
+			if err != nil {
+				return
+			}
+			socket, server := servers.Must(conn.File()), exec.CommandContext(s.Context(), sshd, "-i", "-e", "-f", config)
+			server.Stdin, server.Stdout, server.Stderr = socket, socket, os.Stderr
+			_ = server.Run() // the client tells whether it served
+			_, _ = socket.Close(), conn.Close()
+		}
+	}()
+	addr = listener.Addr().String()
+	s.write("known_hosts", knownhosts.Line([]string{addr}, hostKey)+"\n")
+	return addr, "sftp: {key-file: user.key, known-hosts: known_hosts}"
+}
+
+func (s *site) newKey(name string) (public ssh.PublicKey, file string) {
+	key, private, err := ed25519.GenerateKey(nil)
+	product.Check(s, err)
+	return servers.Must(ssh.NewPublicKey(key)), s.write(name, string(pem.EncodeToMemory(servers.Must(ssh.MarshalPrivateKey(private, "")))))
+}

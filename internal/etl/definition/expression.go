@@ -1,0 +1,60 @@
+package definition
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+var (
+	token = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`(?:[^`]|``)*`" + `|\w+(?:\s*\()?|--|/\*|\S`)
+
+	plainType  = regexp.MustCompile(`^(string|boolean|(tiny|small|big)?int|float|double|date|timestamp|binary|(var)?char\(\d+\)|decimal\(\d+,\d+\))$`)
+	nestedType = regexp.MustCompile(`^(array|map|struct)<([\w<>,:]|\(\d+(,\d+)?\))+>$`)
+	wholeType  = regexp.MustCompile(`^decimal\((\d+)\)$`)
+
+	typeAliases = map[string]string{"integer": "int", "doubleprecision": "double", "decimal": "decimal(10,0)"}
+)
+
+// namesIn returns the names that a Hive expression mentions, other than those of
+// functions. It makes sure that the text cannot reach beyond parentheses put
+// around it; whether it means anything is for Hive to say.
+func namesIn(expression string) (map[string]bool, error) {
+	names, depth := map[string]bool{}, 0
+	for _, t := range token.FindAllString(expression, -1) {
+		switch {
+		case t == `'` || t == `"` || t == "`":
+			return nil, fmt.Errorf("a %s is not closed", t)
+		case t == ";" || t == "--" || t == "/*" || t == "," && depth == 0:
+			return nil, fmt.Errorf("it has %q outside quotes", t)
+		case t == ")":
+			if depth--; depth < 0 {
+				return nil, errors.New("a ) closes nothing")
+			}
+		case strings.HasSuffix(t, "("):
+			depth++
+		case t[0] == '`':
+			names[strings.ToLower(strings.ReplaceAll(t[1:len(t)-1], "``", "`"))] = true
+		case t[0] != '\'' && t[0] != '"':
+			names[strings.ToLower(t)] = true
+		}
+	}
+	if depth > 0 {
+		return nil, errors.New("a ( is not closed")
+	}
+	return names, nil
+}
+
+// canonicalType spells a type as DESCRIBE does.
+func canonicalType(typed string) (string, error) {
+	name := strings.ToLower(strings.Join(strings.Fields(typed), ""))
+	if alias, ok := typeAliases[name]; ok {
+		name = alias
+	}
+	name = wholeType.ReplaceAllString(name, "decimal($1,0)")
+	if !plainType.MatchString(name) && !nestedType.MatchString(name) {
+		return "", fmt.Errorf("%.60q is not one of Hive's types, such as string, bigint, double, decimal(12,2), boolean, date, timestamp or array<string>", typed)
+	}
+	return name, nil
+}

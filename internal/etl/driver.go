@@ -80,6 +80,7 @@ func (d *Driver) connectHive(ctx context.Context) (warehouse.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Principal, cfg.Keytab = d.cfg.Cluster.Principal, d.cfg.Cluster.Keytab
 	return hive.Open(ctx, cfg)
 }
 

@@ -181,7 +181,7 @@ func (t *turn) prepare(ctx context.Context) error {
 		err = t.hive.ReplaceView(ctx, t.process)
 	}
 	if err == nil {
-		t.base = base
+		t.raw, t.base = raw, base
 	}
 	return err
 }
@@ -249,7 +249,7 @@ func (t *turn) publish(ctx context.Context, loads []load) error {
 		}
 		partitions, files = append(partitions, rawPartition(l.ID)), append(files, l.files...)
 	}
-	if err := t.hive.AddPartitions(ctx, t.process.Raw.Table, partitions); err != nil {
+	if err := t.hive.AddPartitions(ctx, t.process.Raw.Table, t.raw, partitions); err != nil {
 		return err
 	}
 	return t.fenced(ctx, func(tx *queue.Tx) error {

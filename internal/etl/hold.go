@@ -32,8 +32,8 @@ type turn struct {
 	hold    queue.Hold
 	queueID string
 	report  *Report
-	// base is Base's location, once the tables have been seen to.
-	base string
+	// raw and base are the tables' locations, once they have been seen to.
+	raw, base string
 }
 
 // inTurn runs work under a hold. That only saves effort: safety is in the epoch.

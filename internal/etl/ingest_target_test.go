@@ -170,7 +170,9 @@ func TestAnOperatorsOutputMustBeChosen(t *testing.T) {
 	k := newTopic(t, output.Encoding{})
 	k.cfg.Operator = &loader.Operator{
 		Outputs: []string{"all", "all-again"},
-		Process: func(_ context.Context, r *loader.Record, out *loader.Emitter) error { return out.Write(r, "all", "all-again") },
+		Process: func(_ context.Context, r *loader.Record, out *loader.Emitter) error {
+			return out.Write(r, "all", "all-again")
+		},
 	}
 	k.load(3)
 	k.fails(errOf(k.enqueue(feed.Options{})), 2, "[all, all-again]")

@@ -127,7 +127,7 @@ func (t *turn) finish(ctx context.Context, run queue.Run) error {
 	for _, p := range stage.Partitions {
 		dirs = append(dirs, p.Path)
 	}
-	if err := t.hive.AddPartitions(ctx, base, dirs); err != nil {
+	if err := t.hive.AddPartitions(ctx, base, stage.Location, dirs); err != nil {
 		return fmt.Errorf("%w\n  Run %d is committed; the next run of any stage will finish it", err, run.ID)
 	}
 	if err := t.sweepStages(ctx, base, stage.Location); err != nil {

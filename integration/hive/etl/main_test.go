@@ -43,7 +43,7 @@ func (s *site) define(more, processes string) {
 }
 
 func (s *site) defineAt(hiveURL, more, processes string) {
-	s.write("etl.yaml", fmt.Sprintf("environments:\n  env2: {directory: %q, hive: {url: %q}, %s}\nprocesses:%s", s.hdfs.URL+"/etl", hiveURL, more, processes))
+	s.write("etl.yaml", fmt.Sprintf("environments:\n  env2: {directory: %q, hive: {url: %q}, %s}\nprocesses:%s", s.hdfs.URL+"/etl/"+s.Name(), hiveURL, more, processes))
 }
 
 func (s *site) write(name, text string) string {

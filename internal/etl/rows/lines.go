@@ -20,7 +20,7 @@ const (
 	// maxRow bounds a line, and a CSV row of several lines.
 	maxRow = 16 << 20
 	// maxWindow is what `zstd -20` needs. The loader's own files need less.
-	maxWindow = 32 << 20
+	maxWindow  = 32 << 20
 	bufferSize = 256 << 10
 )
 

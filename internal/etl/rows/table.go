@@ -157,11 +157,13 @@ func (t *table) parse(line []byte) ([][]byte, error) {
 	if err == nil && (len(fields) < t.width || !allBlank(fields[t.width:])) {
 		err = badRow("expected %d fields, but found %d", t.width, len(fields))
 	}
-	switch {
-	case err != nil && t.in.number > first:
+	switch _, bad := errors.AsType[badRowError](err); {
+	case bad && t.in.number > first:
 		return nil, fmt.Errorf("a quote runs on to line %d, where the row is wrong: %s", t.in.number, err.Error())
-	case err != nil:
+	case bad:
 		return nil, t.explain(err, line)
+	case err != nil:
+		return nil, err
 	}
 	for column, at := range t.order {
 		t.values[column] = fields[at]

@@ -124,7 +124,7 @@ func (c *Cluster) metadata(ctx context.Context, topics []string) ([]*sarama.Topi
 				return nil, ctx.Err()
 			case errors.Is(a.err, context.DeadlineExceeded):
 				a.err = &linkError{a.addr, fmt.Errorf("no answer within %s", connectTimeout)}
-			case errors.Is(a.err, errLoginRefused):
+			case errors.Is(a.err, kafkaconf.ErrRefused):
 				// The listener's other brokers would only count more failures against the account.
 				contacts = append(contacts[:asked], slices.DeleteFunc(contacts[asked:], samePort(a.addr))...)
 			}

@@ -15,8 +15,6 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
-var errLoginRefused = errors.New("refuses the login")
-
 // logIn holds the SASL conversation.
 func (cn *conn) logIn(ctx context.Context, client *kafkaconf.Client) error {
 	name := client.SASL.Name()
@@ -61,7 +59,7 @@ func (cn *conn) authenticate(ctx context.Context, message []byte) (challenge []b
 		return nil, err
 	}
 	if err := codeError(resp.ErrorCode); errors.Is(err, kerr.SaslAuthenticationFailed) {
-		return nil, usage.Errorf("it %w, so check the credentials in --kafka-config: %.300s", errLoginRefused, *cmp.Or(resp.ErrorMessage, new("no reason given")))
+		return nil, usage.Errorf("it %w the login, so check the credentials in --kafka-config: %.300s", kafkaconf.ErrRefused, *cmp.Or(resp.ErrorMessage, new("no reason given")))
 	} else if err != nil {
 		return nil, err
 	}

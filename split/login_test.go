@@ -49,8 +49,10 @@ func TestRefusedLoginIsNotRetried(t *testing.T) {
 
 	r.revoked.Store(true)
 	r.pool.drop(r.fake.ListenAddrs()[0])
-	_, err = r.Topics(t.Context())
-	refuses(t, err, "SCRAM-SHA-256: it refuses the login")
+	for range 3 {
+		_, err = r.Topics(t.Context())
+		refuses(t, err, "SCRAM-SHA-256: it refuses the login")
+	}
 	equal(t, r.refusals.Load(), 1)
 }
 

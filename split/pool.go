@@ -37,6 +37,27 @@ type pool struct {
 	mu     sync.Mutex
 	idle   map[string][]*conn
 	closed bool
+
+	refusals sync.Map // address to refusal
+}
+
+// A refusal answers for a broker for a while, or each of its partitions would
+// count another failed login against the account.
+type refusal struct {
+	err   error
+	until time.Time
+}
+
+func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
+	last, _ := p.refusals.Load(addr)
+	if r, ok := last.(refusal); ok && time.Now().Before(r.until) {
+		return nil, r.err
+	}
+	cn, err := dial(ctx, addr, p.client)
+	if errors.Is(err, kafkaconf.ErrRefused) {
+		p.refusals.Store(addr, refusal{err, time.Now().Add(time.Minute)})
+	}
+	return cn, err
 }
 
 // with lends f a connection to addr. An error from f means that the connection
@@ -50,7 +71,7 @@ func (p *pool) with(ctx context.Context, addr string, f func(*conn) error) error
 		return err
 	}
 	if cn == nil {
-		if cn, err = dial(ctx, addr, p.client); err != nil {
+		if cn, err = p.dial(ctx, addr); err != nil {
 			return &linkError{addr, err}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/IBM/sarama"
 	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kafkaconf"
 )
 
 var (
@@ -22,7 +24,7 @@ func codeError[Code ~int16](code Code) error { return kerr.ErrorForCode(int16(co
 
 // transient reports whether asking again, perhaps of a new leader, may help.
 func transient(err error) bool {
-	if errors.Is(err, errLoginRefused) {
+	if errors.Is(err, kafkaconf.ErrRefused) {
 		return false // more tries could lock the account
 	}
 	if code, ok := errors.AsType[sarama.KError](err); ok {

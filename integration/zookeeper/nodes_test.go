@@ -145,10 +145,11 @@ func TestReadTakesThreeRequests(t *testing.T) {
 	t.Parallel()
 	p := newProxy(t, server())
 	s := open(t, p.addr, t.Name())
+	before := p.requests.Load()
 	for partition := range int32(50) {
 		storetest.Want(t, s, offsets.Key{Kind: offsets.State, Topic: "clicks", Partition: partition}, nil, -1)
 	}
-	if n := p.requests.Load(); n > 3*50+1 {
+	if n := p.requests.Load() - before; n > 3*50+1 {
 		t.Errorf("50 reads took %d requests", n)
 	}
 }

@@ -5,6 +5,7 @@ package kafkaconf
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -16,6 +17,9 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
+
+// ErrRefused matches a verdict on the credentials. More tries could lock the account.
+var ErrRefused = errors.New("refuses")
 
 // Config says where a client's settings are.
 type Config struct {
@@ -65,7 +69,7 @@ func Load(cfg Config) (*Client, error) {
 	cfg.Log = cmp.Or(cfg.Log, slog.New(slog.DiscardHandler))
 	s.warnOfSlips(cfg)
 	c := &Client{Protocol: strings.ToUpper(cmp.Or(s["security.protocol"], "PLAINTEXT")), Brokers: s["bootstrap.servers"]}
-	err = oneOf("security.protocol", c.Protocol, "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+	err = usage.OneOf("security.protocol", c.Protocol, "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 	if err == nil && strings.HasSuffix(c.Protocol, "SSL") {
 		c.TLS, err = newTLS(s, "ssl.")
 	}
@@ -83,14 +87,6 @@ func (c *Client) Close() {
 	if m, ok := c.SASL.(sasl.ClosingMechanism); ok {
 		m.Close()
 	}
-}
-
-// oneOf quotes only a value's first word: a stray backslash joins the next line to it.
-func oneOf(key, value string, valid ...string) error {
-	if word, _, joined := strings.Cut(value, "="); joined {
-		value = word + "=..."
-	}
-	return usage.OneOf(key, value, valid...)
 }
 
 var mainKeys = []string{

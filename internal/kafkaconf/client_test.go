@@ -90,7 +90,6 @@ func TestMistakesAreNamedAndNotQuoted(t *testing.T) {
 	const ssl, oauth = "security.protocol=SSL\n", "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER\n"
 	for file, want := range map[string]string{
 		"security.protocol=SASL-SSL":                               "did you mean \"SASL_SSL\"",
-		"security.protocol=SSL\\\nssl.key.password=s3cr3t":         "is not one of",
 		"security.protocol=SASL_PLAINTEXT\nsasl.mechanism=AWS_IAM": "is not one of PLAIN",
 		"a=b\n=s3cr3t":                 "near line 2",
 		"a=s3cr3t\\user":               "for a backslash",
@@ -115,6 +114,26 @@ func TestMistakesAreNamedAndNotQuoted(t *testing.T) {
 	} {
 		_, err := firstMessage(t, file)
 		refused(t, err, want)
+	}
+}
+
+func TestJoinedLinesAreNotQuoted(t *testing.T) {
+	for key, value := range map[string]string{
+		"bootstrap.servers": "k1:9093", "security.protocol": "SSL", "sasl.mechanism": "PLAIN", serviceKey: "kafka",
+		tokenURLKey: "https://idp/token", "ssl.keystore.location": "keys.jks", "zookeeper.ssl.truststore.location": "trust.jks",
+	} {
+		for _, joint := range []string{"\\\n", " "} {
+			_, err := Load(Config{File: write(t, key+"="+value+joint+"ssl.key.password = s3cr3t")})
+			refused(t, err, key+" runs on into another setting")
+		}
+	}
+	must(Load(Config{File: write(t, "ssl.keystore.location=/etc/a.b/env=prod/keys.jks\n"+tokenURLKey+"=https://idp/token?api.version=2")}))
+}
+
+func TestProvidedFilesAreUTF8(t *testing.T) {
+	got, err := firstMessage(t, "config.providers.p.class=FileConfigProvider\n"+plainLogin+`username=me password="${p:`+write(t, "it=café")+`:it}";`)
+	if got != "\x00me\x00café" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -160,7 +179,7 @@ func TestZooKeeperTLS(t *testing.T) {
 func FuzzProperties(f *testing.F) {
 	f.Add([]byte(plainLogin + "\\\r\n username=\"me\" password='\\\\101';"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s, err := parseProperties(data)
+		s, err := parseProperties(data, unicode.UTF8)
 		if err == nil {
 			_, err = parseJAAS(s[jaasKey])
 		}

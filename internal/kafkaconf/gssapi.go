@@ -40,13 +40,24 @@ func openLogin(j jaas, cfg Config) (*kerberos.Login, error) {
 		return kerberos.Open(principal, keytab)
 	case cache != "":
 		return kerberos.OpenCache(principal, cache)
+	case cfg.Keytab != "":
+		return kerberos.Open(cmp.Or(cfg.Principal, principal), cfg.Keytab)
 	}
-	return kerberos.Open(cmp.Or(principal, cfg.Principal), cfg.Keytab)
+	return kerberos.Open(cmp.Or(principal, cfg.Principal), "")
 }
 
 func (gssapi) Name() string { return "GSSAPI" }
 
 func (g gssapi) Authenticate(ctx context.Context, addr string) (sasl.Session, []byte, error) {
 	host, _, _ := net.SplitHostPort(addr)
-	return g.SASL(ctx, g.service, host, serviceKey)
+	session, first, err := g.SASL(ctx, g.service, host, serviceKey)
+	if g.Futile(err) {
+		err = futileError{err} // the KDC counts each try of a stale keytab
+	}
+	return session, first, err
 }
+
+type futileError struct{ error }
+
+func (futileError) Is(target error) bool { return target == ErrRefused }
+func (e futileError) Unwrap() error      { return e.error }

@@ -155,7 +155,7 @@ func explainGrant(err error) error {
 	if reply, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		status := strings.TrimSpace(fmt.Sprintf("HTTP %d %.40s", reply.Response.StatusCode, reply.ErrorCode))
 		if code := reply.Response.StatusCode; code == http.StatusBadRequest || code == http.StatusUnauthorized || code == http.StatusForbidden {
-			return usage.Errorf("it refuses the client's id, secret or scope (%s)", status)
+			return usage.Errorf("it %w the client's id, secret or scope (%s)", ErrRefused, status)
 		}
 		return fmt.Errorf("it gives no token (%s)", status)
 	}

@@ -1,6 +1,7 @@
 package kafkaconf
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -51,6 +52,9 @@ func TestEndpointsThatGiveNoToken(t *testing.T) {
 	file := bearer + "sasl.jaas.config=M required clientId=other clientSecret=s3cr3t;\n" + tokenURLKey + "=" + newEndpoint(t)
 	_, err := firstMessage(t, file+"/?key=s3cr3t")
 	refused(t, err, "HTTP 401")
+	if !errors.Is(err, ErrRefused) {
+		t.Errorf("%v would be tried again", err)
+	}
 	if _, err = firstMessage(t, file+"/moved"); err == nil || !strings.Contains(err.Error(), "gives no token (HTTP 307)") {
 		t.Errorf("a redirect gave %v", err)
 	}

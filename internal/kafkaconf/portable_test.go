@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/charmap"
 )
 
 func TestPortable(t *testing.T) {
@@ -31,7 +32,7 @@ sasl.jaas.config=a.b.Module required keyTab="loader.keytab" password='q"\\\\' ss
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := parseProperties(text)
+	got, err := parseProperties(text, charmap.ISO8859_1)
 	if err != nil {
 		t.Fatal(err)
 	}

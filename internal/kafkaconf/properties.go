@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/magiconair/properties"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -37,22 +38,25 @@ func readFile(path string) ([]byte, error) {
 
 // readSettings reads a file and fills in what it leaves to config providers.
 func readSettings(path string) (settings, error) {
-	s, err := readProperties(path)
+	s, err := readProperties(path, charmap.ISO8859_1)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.provide(); err != nil {
+	if err = s.checkLines(); err == nil {
+		err = s.provide()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
 }
 
-func readProperties(path string) (settings, error) {
+func readProperties(path string, charset encoding.Encoding) (settings, error) {
 	data, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	s, err := parseProperties(data)
+	s, err := parseProperties(data, charset)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -61,9 +65,9 @@ func readProperties(path string) (settings, error) {
 
 var lineNumber = regexp.MustCompile(`Line \d+`)
 
-// parseProperties reads Latin-1, as Kafka's tools do, unless a byte-order mark says otherwise.
-func parseProperties(data []byte) (settings, error) {
-	text, _, err := transform.String(unicode.BOMOverride(charmap.ISO8859_1.NewDecoder()), string(data))
+// parseProperties reads charset, unless a byte-order mark says otherwise.
+func parseProperties(data []byte, charset encoding.Encoding) (settings, error) {
+	text, _, err := transform.String(unicode.BOMOverride(charset.NewDecoder()), string(data))
 	if err != nil || strings.Contains(text, "\x00") {
 		return nil, errors.New("it is not a text file of key=value lines")
 	}
@@ -79,6 +83,23 @@ func parseProperties(data []byte) (settings, error) {
 		s[strings.ToLower(key)] = strings.TrimSpace(value)
 	}
 	return s, nil
+}
+
+var (
+	quotedKey = regexp.MustCompile(`^(bootstrap\.servers|security\.protocol|sasl\.(mechanism|kerberos\.service\.name|oauthbearer\.token\.endpoint\.url)|(zookeeper\.)?ssl\.(key|trust)store\.location)$`)
+	// nextSetting stops at a URL's query, which no message quotes.
+	nextSetting = regexp.MustCompile(`^[^?]*\w\.\w+\s*=`)
+)
+
+// checkLines guards the values that messages quote. A stray backslash joins the
+// next line to one, and that line may hold a password.
+func (s settings) checkLines() error {
+	for key, value := range s {
+		if quotedKey.MatchString(key) && nextSetting.MatchString(value) {
+			return fmt.Errorf(`%s runs on into another setting: give it a line of its own, with no \ at the end`, key)
+		}
+	}
+	return nil
 }
 
 // under returns the settings whose keys have a prefix, without it.
@@ -127,7 +148,7 @@ func lookUp(class, path, key string) (value string, err error) {
 		value, found = os.LookupEnv(key)
 	case "FileConfigProvider":
 		var s settings
-		s, err = readProperties(path)
+		s, err = readProperties(path, unicode.UTF8) // as in Kafka, unlike the file that refers to it
 		value, found = s[strings.ToLower(key)]
 	case "DirectoryConfigProvider":
 		data, err := readFile(filepath.Join(path, key))

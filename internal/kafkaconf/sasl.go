@@ -8,11 +8,13 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 func newMechanism(s settings, cfg Config) (sasl.Mechanism, error) {
 	name := strings.ToUpper(cmp.Or(s["sasl.mechanism"], "GSSAPI"))
-	if err := oneOf("sasl.mechanism", name, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER"); err != nil {
+	if err := usage.OneOf("sasl.mechanism", name, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "GSSAPI", "OAUTHBEARER"); err != nil {
 		return nil, err
 	}
 	j, err := parseJAAS(s[jaasKey])

@@ -55,6 +55,12 @@ func (l *Login) SASL(ctx context.Context, service, host, setting string) (*SASL,
 	return &SASL{t.Key}, first, err
 }
 
+// Futile reports whether an error of SASL would come again for any host, for as
+// long as the keytab and the settings stay as they are.
+func (l *Login) Futile(err error) bool {
+	return l.keytab != "" && errors.Is(err, usage.Err) && !errors.Is(err, errUnknownService)
+}
+
 // Challenge checks that the server could open the ticket, and returns the last message.
 func (s *SASL) Challenge(offer []byte) (done bool, last []byte, err error) {
 	var signed gssapi.WrapToken

@@ -31,6 +31,9 @@ func ParseAddress(connect string) (Address, error) {
 	refuse := func(why string) (Address, error) {
 		return Address{}, usage.Errorf("ZooKeeper address %q: %s; write it as host[:port],...[/chroot]", connect, why)
 	}
+	if hosts, _, _ := strings.Cut(strings.Replace(connect, "://", "", 1), "/"); strings.Contains(hosts, "@") {
+		return Address{}, usage.Errorf("ZooKeeper's address has no user or password: they go in --zk-auth-file")
+	}
 	if strings.Contains(connect, "://") {
 		return refuse("it is not a URL")
 	}

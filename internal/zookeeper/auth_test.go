@@ -31,3 +31,11 @@ func TestReadLogin(t *testing.T) {
 		}
 	}
 }
+
+func TestPasswordInAddressIsNotQuoted(t *testing.T) {
+	for _, connect := range []string{"me:s3cr3t@a:2181/kafka", "zk://me:s3cr3t@a"} {
+		if _, err := ParseAddress(connect); !errors.Is(err, usage.Err) || strings.Contains(err.Error(), "s3cr3t") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

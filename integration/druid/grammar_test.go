@@ -27,6 +27,8 @@ func TestGrammar(t *testing.T) {
 		INSERT_HADOOP INTO ranged (t, who) FROM 'file://`+s.Dir+`/rows.json'
 		WHERE interval BETWEEN 2024-03-10 AND 2024-03-10T00:30 BREAK BY 'thirty_minute' PARTITION('single_dim', 1000);
 
+		INSERT INTO seconds (t) FROM '../20240311' WHERE interval BETWEEN 2024-03-11 AND 2024-03-12 FORMAT 'tsv';
+
 		INSERT INTO misread (t, who) FROM '../rows.json'
 		WHERE interval BETWEEN 2024-03-10 AND 2024-03-10T00:01 BREAK BY 'minute' FORMAT 'csv'`)
 	s.write("20240310/a", "1710072000\tann\tx|y\t4\n1710126000\tbob\tx\t3\n") // the 10th at 12:00, the 11th at 03:00
@@ -35,9 +37,10 @@ func TestGrammar(t *testing.T) {
 	s.write("rows.json", strings.Repeat(`{"t":"2024-03-10T00:00:10Z","who":"ann"}`+"\n", 2))
 
 	summary := s.once(1)
-	if f := summary.Failures; summary.Done != 5 || len(f) != 1 || f[0].Source != "misread" || !f[0].GivenUp {
+	if f := summary.Failures; summary.Done != 6 || len(f) != 1 || !f[0].GivenUp || !strings.Contains(f[0].Error, "rows.json, Record: 1") {
 		t.Fatalf("%+v", summary)
 	}
+	s.Exits(t, 0, "agent", "status", "--source", "seconds", "agent.conf").Says("no row has a time in the window, out of 1;")
 	settles(t, "the status", func() []string { return s.windows("shifted") }, "done attempts=1 loaded=1/1 rows=2", "done attempts=1 loaded=1/1 rows=1")
 	s.answers(`SELECT COUNT(*), MIN("least"), APPROX_COUNT_DISTINCT(people), APPROX_COUNT_DISTINCT(pairs), SUM(MV_LENGTH(tags)) FROM shifted`, "3,3.0,2,3,4")
 	s.answers(`SELECT __time, who, n FROM "one"`, "2024-03-10T00:20:00.000Z,O'Neil,2.5")

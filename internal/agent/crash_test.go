@@ -2,7 +2,7 @@ package agent
 
 import (
 	"errors"
-	"maps"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -11,40 +11,49 @@ import (
 
 var errInjected = errors.New("injected")
 
-// Each mishap happens at one step. It returns that step's error, and whether the agent is dead.
-var mishaps = map[string]func(w *world, what string, do func() error) (dead bool, err error){
-	"killed": func(*world, string, func() error) (bool, error) { return true, errInjected },
-	"failed": func(*world, string, func() error) (bool, error) { return false, errInjected },
-	"reply lost": func(_ *world, _ string, do func() error) (bool, error) {
-		return false, errors.Join(do(), errInjected)
-	},
-	"overtaken by another agent": func(w *world, what string, do func() error) (bool, error) {
+// A mishap happens at one step, and may leave the agent dead.
+type mishap struct {
+	name string
+	// At a step that only reads, it would be the same as a failure, or as at the next write.
+	onlyWrites, fatal bool
+	happen            func(w *world, what string, do func() error) error
+}
+
+func refuse(*world, string, func() error) error { return errInjected }
+
+var mishaps = []mishap{
+	{"killed", true, true, refuse},
+	{"failed", false, false, refuse},
+	{"reply lost", true, false, func(_ *world, _ string, do func() error) error { return errors.Join(do(), errInjected) }},
+	{"overtaken by another agent", false, false, func(w *world, what string, do func() error) error {
 		if what != "COMMIT" { // the other would only wait for the lock
 			_, _ = w.agent(nil).Once(w.Context()) // one window always fails
 		}
-		return false, do()
-	},
+		return do()
+	}},
 }
+
+var reads = regexp.MustCompile(`^(SELECT|GET|BEGIN)`)
 
 // Whatever happens at whichever step, each attempt runs exactly once, no window
 // has two tasks at a time, and the news is mailed.
 func TestMishapAtEveryStep(t *testing.T) {
-	for name, mishap := range mishaps {
-		t.Run(name, func(t *testing.T) {
+	for _, m := range mishaps {
+		t.Run(m.name, func(t *testing.T) {
 			steps := 0
 			for reached := true; reached && !t.Failed(); steps++ {
 				simulate(t, "maxRetries = 2, retryDelay = 0, numWorkers = 1, mail.interval = 60, druid.timeout = 1h", func(w *world) {
-					reached = suffer(w, steps, mishap)
+					reached = suffer(w, steps, m)
 				})
 			}
-			if t.Logf("%d steps", steps); steps < 50 {
+			if t.Logf("%d steps", steps); steps < 20 {
 				t.Error("that is too few to be all")
 			}
 		})
 	}
 }
 
-func suffer(w *world, at int, mishap func(*world, string, func() error) (bool, error)) (reached bool) {
+func suffer(w *world, at int, m mishap) (reached bool) {
 	w.define("a", "1999-12-30 AND 2000-01-01", "day")
 	w.overlord.fails = func(t *task) bool { return t.window() == "a 12-30T00:00" || t.attempt == 1 }
 	var (
@@ -52,22 +61,22 @@ func suffer(w *world, at int, mishap func(*world, string, func() error) (bool, e
 		dead bool
 		step string
 	)
-	victim := w.agent(func(what string, do func() error) (err error) {
+	victim := w.agent(func(what string, do func() error) error {
 		mu.Lock()
-		now, gone := at == 0, dead
-		at--
+		now, gone := false, dead
+		if !m.onlyWrites || !reads.MatchString(what) {
+			if now, at = at == 0, at-1; now {
+				dead, step = m.fatal, what
+			}
+		}
 		mu.Unlock()
 		switch {
 		case gone:
 			return errInjected
-		case !now:
-			return do()
+		case now:
+			return m.happen(w, what, do)
 		}
-		gone, err = mishap(w, what, do)
-		mu.Lock()
-		defer mu.Unlock()
-		dead, step = gone, what
-		return err
+		return do()
 	})
 	_, _ = victim.Once(w.Context()) // whatever it says, the next run must put things right
 	time.Sleep(mailLease)
@@ -82,7 +91,7 @@ func suffer(w *world, at int, mishap func(*world, string, func() error) (bool, e
 		}
 		last[t.window()] = t
 	}
-	for t := range maps.Values(last) {
+	for _, t := range last {
 		equal(w, "tasks of "+t.window()+", after "+step, t.attempt, 2)
 	}
 	equal(w, "the windows, after "+step, w.windows("a"), "failed:2 done:2")

@@ -29,7 +29,8 @@ type job struct {
 // with the sources taking turns. A source with unsent tasks gets only those, so
 // that an overlord that takes none does not make them pile up.
 func (a *Agent) queue(ctx context.Context) ([]job, error) {
-	sources := slices.Clone(*a.sources.Load())
+	current := a.sources.Load()
+	sources := slices.Clone(*current)
 	slices.SortStableFunc(sources, func(x, y state.Source) int { return a.served[x.ID].Compare(a.served[y.ID]) })
 	const turns = 10
 	var byTurn [turns][]job
@@ -44,6 +45,9 @@ func (a *Agent) queue(ctx context.Context) ([]job, error) {
 		for i, w := range windows[:min(turns, len(windows))] {
 			byTurn[i] = append(byTurn[i], job{src, w})
 		}
+	}
+	if a.sources.Load() != current { // an edit came between the statements and the windows
+		return a.queue(ctx)
 	}
 	return slices.Concat(byTurn[:]...), nil
 }

@@ -132,15 +132,21 @@ func (a *Agent) refresh(ctx context.Context) error {
 	}
 	sources := make([]state.Source, len(statements))
 	for i, st := range statements {
-		if sources[i], err = a.store.Define(ctx, st, a.cfg.delay); err != nil {
-			return fmt.Errorf("storing the statement for %s: %w", st.Name, err)
+		if sources[i], err = a.store.Own(ctx, st); err != nil {
+			return err
+		}
+	}
+	// First, or the attempts that an edit gives back could be spent on the old statement.
+	a.sources.Store(&sources)
+	for _, src := range sources {
+		if err := a.store.Define(ctx, src, a.cfg.delay); err != nil {
+			return fmt.Errorf("storing the statement for %s: %w", src.Name, err)
 		}
 	}
 	if err := a.store.Retire(ctx, sources); err != nil {
 		return err
 	}
 	a.folder = f
-	a.sources.Store(&sources)
 	a.log.Info("read the statements", "folder", a.cfg.folder, "sources", len(sources))
 	if len(sources) == 0 && f.mistakes == nil {
 		a.log.Warn("the folder has no statement in a .sql file", "folder", a.cfg.folder)

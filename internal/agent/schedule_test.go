@@ -190,6 +190,29 @@ func TestEditsTakeEffect(t *testing.T) {
 	})
 }
 
+// An executor that runs in the midst of an edit does not spend the new attempts on the old path.
+func TestEditAndExecutorInterleave(t *testing.T) {
+	simulate(t, "maxRetries = 1", func(w *world) {
+		w.define("a", "1999-12-31 AND 2000", "day")
+		w.overlord.fails = func(t *task) bool { return t.Spec.IOConfig.InputSource.Paths[0] != "/new" }
+		var a *Agent
+		editing := false
+		a = w.agent(func(what string, do func() error) error {
+			if editing && strings.Contains(what, "sqlFile = NULL") { // the step after the attempts are given back
+				other := w.agent(nil)
+				other.sources.Store(a.sources.Load())
+				check(t, other.drain(w.Context()))
+			}
+			return do()
+		})
+		_, _ = a.Once(w.Context()) // the window fails
+		w.write("sqls/a.sql", "INSERT_HADOOP INTO a (t) FROM '/new' WHERE interval BETWEEN 1999-12-31 AND 2000")
+		editing = true
+		check(t, a.refresh(w.Context()))
+		equal(t, "windows", w.windows("a"), "done:1")
+	})
+}
+
 func TestBrokenFileStopsNothing(t *testing.T) {
 	simulate(t, "", func(w *world) {
 		w.define("a", "1999-12-31 AND 2001", "day")

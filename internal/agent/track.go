@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -56,12 +57,15 @@ func (a *Agent) track(ctx context.Context) error {
 func (a *Agent) settle(ctx context.Context, j *job, status druid.State, why string) (err error) {
 	switch {
 	case status == druid.Succeeded:
-		return a.succeed(ctx, j, "")
+		return a.succeed(ctx, j, a.doubt(ctx, j))
 	case status == druid.Failed && a.filesMoved(ctx, j):
 		j.Status, j.Unsent, j.Again, j.Note = state.NotDone, false, false, "the files changed while the task ran"
 		a.about(j.src, &j.Window).Info(j.Note+", so its failure does not count", "task", j.TaskID)
 		_, err = a.store.Save(ctx, &j.Window, nil)
 	case status == druid.Failed:
+		if row := a.druid.Report(ctx, j.TaskID).BadRow; row != "" {
+			why += "; " + row
+		}
 		return a.fail(ctx, j, cmp.Or(why, "the task failed"))
 	case status == druid.Unknown && !j.Unsent:
 		return a.fail(ctx, j, "Druid has forgotten the task")
@@ -70,6 +74,19 @@ func (a *Agent) settle(ctx context.Context, j *job, status druid.State, why stri
 		_, err = a.store.Save(ctx, &j.Window, nil)
 	}
 	return err
+}
+
+// doubt returns a note for a task that succeeded by dropping every row, as it
+// does if seconds are read as milliseconds. An empty hour of a day's files looks
+// the same, so it is no failure.
+func (a *Agent) doubt(ctx context.Context, j *job) string {
+	r := a.druid.Report(ctx, j.TaskID)
+	if r.Kept > 0 || r.Outside == 0 || j.src.Path == nil {
+		return ""
+	}
+	note := fmt.Sprintf("no row has a time in the window, out of %d; if that is wrong, check TIMESTAMP and the path", r.Outside)
+	a.about(j.src, &j.Window).Warn(note, "task", j.TaskID)
+	return note
 }
 
 // filesMoved reports whether a compaction may be why a task failed.
@@ -98,7 +115,7 @@ func (a *Agent) succeed(ctx context.Context, j *job, note string) error {
 		s.Done++
 		delete(a.failures, j.ID)
 	})
-	a.about(j.src, &j.Window).Info(cmp.Or(note, "done"), "task", j.TaskID)
+	a.about(j.src, &j.Window).Info("done", "task", j.TaskID)
 	return nil
 }
 

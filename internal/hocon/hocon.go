@@ -8,6 +8,7 @@ package hocon
 
 import (
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -94,6 +95,8 @@ func fail(pos Position, format string, args ...any) {
 	panic(&Error{pos, fmt.Sprintf(format, args...)})
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Parse reads a document, whose root is an Object or a List. The data is
 // UTF-8, or what its byte-order mark says; name is used in positions. A
 // substitution that the document does not define is taken from the
@@ -116,7 +119,7 @@ func Parse(name string, data []byte) (root *Value, err error) {
 	if err != nil || !utf8.Valid(text) {
 		fail(start, "the file is not UTF-8 text; save it as UTF-8")
 	}
-	p := parser{scanner: scanner{rest: string(text), pos: start}}
+	p := parser{scanner: scanner{rest: lineEnds.Replace(string(text)), pos: start}}
 	r := resolver{root: p.document()}
 	return r.value(r.root, 0), nil
 }

@@ -52,6 +52,7 @@ var documents = map[string]string{
 	`a={x=1,y{p=1}}, b=${a} {y.q=2}, b.z=3`:   `{a:{x:1,y:{p:1}},b:{x:1,y:{p:1,q:2},z:3}}`,
 	`a=${missing}, a=[1] [2]`:                 `{a:[1,2]}`,
 	`a={b={c=1}}, a=${a.b}, a={d=2}`:          `{a:{b:{c:1},c:1,d:2}}`,
+	"# old\ra =\r  b\rc = 2":                  `{a:"b",c:2}`,
 	`[1, two]`:                                `[1,"two"]`,
 }
 
@@ -95,6 +96,7 @@ func TestMistakes(t *testing.T) {
 		"a hunter2\n":                       "f:1:10: a key must be followed",
 		"a..b=1":                            "f:1:3: a key is missing",
 		"a=":                                "f:1:3: a value is missing",
+		"a=\n\nb { c=1 }":                   "f:1:3: a value is missing",
 		"a=[1,,2]":                          "f:1:6: a value is missing",
 		"a=hunter2 [1]":                     "f:1:3: values of different kinds",
 		"a=${b":                             "f:1:3: this substitution has no closing",

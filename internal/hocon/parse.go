@@ -1,8 +1,17 @@
 package hocon
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
-const needsQuotes = "this character is allowed here only inside double quotes"
+const (
+	needsQuotes = "this character is allowed here only inside double quotes"
+	needsValue  = `a value is missing here; write "" for an empty one`
+)
+
+// A value may be on the line after its key, but not if it starts as a field does.
+var nextField = regexp.MustCompile(`^[\w.-]+ *[={]`)
 
 // parser builds the tree of a document as written, with its substitutions
 // still to be made.
@@ -122,7 +131,9 @@ func (p *parser) keys() []string {
 
 // value reads the pieces that stand side by side on a line.
 func (p *parser) value() *node {
-	p.blank()
+	if here := p.pos; p.blank() && nextField.MatchString(p.rest) {
+		fail(here, needsValue)
+	}
 	start := p.pos
 	var parts []*node
 	for gap := ""; ; gap = p.spaces() {
@@ -141,7 +152,7 @@ func (p *parser) value() *node {
 	case len(parts) > 1:
 		return &node{form: joined, pos: start, parts: parts}
 	case p.rest == "", p.at(","), p.at("}"), p.at("]"):
-		fail(start, `a value is missing here; write "" for an empty one`)
+		fail(start, needsValue)
 	}
 	fail(start, needsQuotes)
 	return nil

@@ -109,7 +109,7 @@ func (s *scanner) quoted() string {
 		}
 		text := s.take(end)
 		s.take(3)
-		return strings.ReplaceAll(text, "\r\n", "\n")
+		return text
 	}
 	for i := 1; i < len(s.rest) && s.rest[i] != '\n'; i++ {
 		switch s.rest[i] {

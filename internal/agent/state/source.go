@@ -54,19 +54,15 @@ func (s *Store) Find(ctx context.Context, st *statement.Statement) (Source, erro
 	return Source{Statement: st}, err
 }
 
-// Define stores a statement. If it was edited, the windows that have failed
+// Define stores a source's statement. If it was edited, the windows that have failed
 // get all their attempts again. A window that waited for a marker and need not
 // any more becomes due after delay.
-func (s *Store) Define(ctx context.Context, st *statement.Statement, delay time.Duration) (Source, error) {
-	src, err := s.own(ctx, st)
-	if err != nil {
-		return src, err
-	}
-	path, start := "", st.Grid.Start.UnixMilli()
+func (s *Store) Define(ctx context.Context, src Source, delay time.Duration) error {
+	st, path, start := src.Statement, "", src.Grid.Start.UnixMilli()
 	if st.Path != nil {
 		path = st.Path.Text
 	}
-	return src, s.db.InTx(ctx, func(tx *sql.Tx) error {
+	return s.db.InTx(ctx, func(tx *sql.Tx) error {
 		// MySQL assigns from left to right, so startTime must come after its use.
 		_, err := change(ctx, tx, `UPDATE DataSource SET
 			spinFromTime = CASE WHEN startTime > ? THEN ? ELSE spinFromTime END, startTime = ?, endTime = ?,
@@ -87,8 +83,8 @@ func (s *Store) Define(ctx context.Context, st *statement.Statement, delay time.
 	})
 }
 
-// own returns the statement's row, after making one or adopting one of Sql4D's.
-func (s *Store) own(ctx context.Context, st *statement.Statement) (Source, error) {
+// Own returns the statement's row, after making one or adopting one of Sql4D's.
+func (s *Store) Own(ctx context.Context, st *statement.Statement) (Source, error) {
 	src, err := s.Find(ctx, st)
 	switch start := st.Grid.Start.UnixMilli(); {
 	case err != nil || src.Salt != "":

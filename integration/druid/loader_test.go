@@ -48,3 +48,29 @@ func TestKafkaToDruid(t *testing.T) {
 	product.Equal(t, "tasks after a compaction", s.once(0).Submitted, 0)
 	product.Equal(t, "tasks in all", s.tasks("orders"), 3)
 }
+
+func TestLoadersOtherFiles(t *testing.T) {
+	t.Parallel()
+	kafka, hdfs := servers.Must(servers.Shared().Kafka4()), servers.Must(servers.Shared().HDFS())
+	product.Check(t, kafka.CreateTopic("sales", 1, nil))
+	var records []*kgo.Record
+	for n := 1; n <= 10; n++ {
+		records = append(records, &kgo.Record{Topic: "sales",
+			Value: fmt.Appendf(nil, `{"ts":"2024-03-10T%02d:00:00Z","buyer":{"country":"DE"},"cents":%[1]d}`, n)})
+	}
+	product.Check(t, kafka.Produce(records...))
+
+	s := newSite(t, "waitForSuccess = true")
+	kinds := []struct{ source, format, flag, value string }{
+		{"as_parquet", "parquet", "--format", "parquet"}, {"as_avro", "avro", "--format", "avro"}, {"as_zstd", "json", "-c", "zstd"},
+	}
+	for _, k := range kinds {
+		s.Exits(t, 0, "-b", kafka.Addr, "-t", "sales", k.flag, k.value, hdfs.URL+"/"+k.source)
+		s.write("sqls/"+k.source+".sql", fmt.Sprintf(`INSERT_HADOOP INTO %s (ts, buyer.country AS country, COUNT(*) AS n, LONG_SUM(cents))
+			FROM '%s/%[1]s/sales/d={YEAR}-{MONTH}-{DAY}' WHERE interval BETWEEN 2024-03-10 AND 2024-03-11 FORMAT '%[3]s'`, k.source, hdfs.URL, k.format))
+	}
+	s.once(0)
+	for _, k := range kinds {
+		s.answers("SELECT country, SUM(n), SUM(cents) FROM "+k.source+" GROUP BY 1", "DE,10,55")
+	}
+}

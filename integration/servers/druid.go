@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Druid is a cluster that can ingest from HDFS and from the local disk. Its
-// tasks are threads of one indexer, so they cost no JVM of their own.
+// Druid is a cluster that can ingest text, Parquet and Avro, from HDFS and from
+// the local disk. Its tasks are threads of one indexer, and cost no JVM each.
 type Druid struct {
 	// These are host:port. The coordinator is the overlord too.
 	Overlord, Coordinator, Broker string
@@ -107,7 +107,7 @@ func writeDruidConf(h home, zooKeeper string) error {
 		"druid.zk.service.host":             zooKeeper,
 		"druid.zk.service.sessionTimeoutMs": "60000",
 		"druid.extensions.directory":        h.path("extensions"),
-		"druid.extensions.loadList":         `["druid-hdfs-storage"]`,
+		"druid.extensions.loadList":         `["hdfs", "tables"]`,
 
 		"druid.metadata.storage.connector.host":       host,
 		"druid.metadata.storage.connector.port":       derbyPort,

@@ -34,7 +34,7 @@ func (a *Alert) insert(ctx context.Context, tx *sql.Tx) error {
 func (s *Store) MarkLate(ctx context.Context, src Source, t time.Time, mail bool) (Alert, error) {
 	const late = ` WHERE dataSourceId = ? AND slaOver = 0 AND nominalTime >= ? AND nominalTime < ?`
 	a := Alert{Source: src.Name}
-	err := s.db.QueryRowContext(ctx, `SELECT COUNT(*), MIN(nominalTime), MAX(nominalTime) FROM StatusTrail`+late,
+	err := s.db.QueryRowContext(ctx, `SELECT COUNT(*), MIN(nominalTime), MAX(nominalTime) FROM `+s.trailBy("StatusTrailSla")+late,
 		src.ID, src.Grid.Start.UnixMilli(), min(t.UnixMilli(), src.Grid.End.UnixMilli())).Scan(&a.Windows, millis{&a.First}, millis{&a.Last})
 	if err != nil || a.Windows == 0 {
 		return a, err

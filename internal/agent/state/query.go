@@ -39,6 +39,15 @@ func collect[T any](ctx context.Context, r runner, fields func(*T) []any, query 
 	return all, rows.Err()
 }
 
+// trailBy names StatusTrail and the index to read it by. Left to choose, SQLite
+// takes the unique one, and walks a source's whole history for a few rows.
+func (s *Store) trailBy(index string) string {
+	if s.db.MySQL {
+		return "StatusTrail FORCE INDEX (" + index + ")"
+	}
+	return "StatusTrail INDEXED BY " + index
+}
+
 // millis scans a stored time.
 type millis struct{ *time.Time }
 

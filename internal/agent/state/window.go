@@ -44,30 +44,31 @@ type Window struct {
 }
 
 // windows returns those within the source's interval that meet a condition, newest first.
-func (s *Store) windows(ctx context.Context, src Source, before time.Time, limit int, condition string, args ...any) ([]Window, error) {
+func (s *Store) windows(ctx context.Context, src Source, before time.Time, limit int, index, condition string, args ...any) ([]Window, error) {
 	return collect(ctx, s.db, func(w *Window) []any {
 		return []any{&w.ID, millis{&w.Start}, &w.Status, &w.GivenUp, &w.Attempts, &w.TaskID, &w.Tasks, &w.Unsent, &w.Again,
 			millis{&w.Due}, &w.Awaiting, &w.Revision, &w.Inputs, &w.Note, &w.version}
 	}, `SELECT id, nominalTime, status, givenUp, attemptsDone, COALESCE(taskId, ''), tasksMade, unsent, again,
-		dueTime, awaiting, revision, COALESCE(inputs, ''), COALESCE(note, ''), version FROM StatusTrail
+		dueTime, awaiting, revision, COALESCE(inputs, ''), COALESCE(note, ''), version FROM `+s.trailBy(index)+`
 		WHERE `+condition+` AND dataSourceId = ? AND nominalTime >= ? AND nominalTime < ? ORDER BY nominalTime DESC LIMIT ?`,
 		append(args, src.ID, src.Grid.Start.UnixMilli(), min(before.UnixMilli(), src.Grid.End.UnixMilli()), limit)...)
 }
 
 // Before returns the newest windows that start before t.
 func (s *Store) Before(ctx context.Context, src Source, t time.Time, limit int) ([]Window, error) {
-	return s.windows(ctx, src, t, limit, "1 = 1")
+	return s.windows(ctx, src, t, limit, "StatusTrailWindow", "1 = 1")
 }
 
 // Due returns the newest windows that need a task now.
 func (s *Store) Due(ctx context.Context, src Source, now time.Time, limit int) ([]Window, error) {
-	return s.windows(ctx, src, src.Grid.End, limit, "status = 'not_done' AND givenUp = 0 AND awaiting = 0 AND dueTime <= ?", now.UnixMilli())
+	return s.windows(ctx, src, src.Grid.End, limit, "StatusTrailQueue",
+		"status = 'not_done' AND givenUp = 0 AND awaiting = 0 AND dueTime <= ?", now.UnixMilli())
 }
 
 // InProgress returns the windows that have a task, sent or not.
 func (s *Store) InProgress(ctx context.Context, src Source) ([]Window, error) {
 	// The other two conditions are for the index's sake.
-	return s.windows(ctx, src, src.Grid.End, 1<<30, "status = 'in_progress' AND givenUp = 0 AND awaiting = 0")
+	return s.windows(ctx, src, src.Grid.End, 1<<30, "StatusTrailQueue", "status = 'in_progress' AND givenUp = 0 AND awaiting = 0")
 }
 
 // Save stores w, and the alert if there is one, unless the row has been written

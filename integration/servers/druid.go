@@ -49,6 +49,7 @@ func (s *Set) startDruid() (*Druid, error) {
 		_, port, _ := net.SplitHostPort(h.addrs[i])
 		options := []string{
 			"-Ddruid.plaintextPort=" + port, "-Duser.timezone=UTC", "-Djava.io.tmpdir=" + h.path("tmp"),
+			"-Dderby.stream.error.file=" + h.path("derby.log"),                      // or it goes in the working directory
 			"-Daws.region=us-east-1", "-Dcom.amazonaws.sdk.disableEc2Metadata=true", // or it looks for Amazon
 		}
 		for _, pkg := range []string{"java.lang", "java.io", "java.nio", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc"} {
@@ -112,7 +113,6 @@ func writeDruidConf(h home, zooKeeper string) error {
 		"druid.metadata.storage.connector.host":       host,
 		"druid.metadata.storage.connector.port":       derbyPort,
 		"druid.metadata.storage.connector.connectURI": "jdbc:derby://" + h.addrs[4] + "/memory:druid;create=true",
-		"derby.system.home":                           h.dir,
 		"druid.storage.type":                          "local",
 		"druid.storage.storageDirectory":              h.path("segments"),
 

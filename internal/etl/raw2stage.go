@@ -142,7 +142,7 @@ func (t *turn) fill(ctx context.Context, a attempt, batches []int64, rows int64)
 		return stage, err
 	}
 	if count != rows {
-		return stage, fmt.Errorf("Raw has %d rows for run %d, but Stage got %d; Base is as it was", rows, a.run, count)
+		return stage, fmt.Errorf("run %d has %d rows in Raw, but Stage got %d; Base is as it was", a.run, rows, count)
 	}
 	if stage.Partitions, err = t.partitions(ctx, dir, ""); err != nil {
 		return stage, err

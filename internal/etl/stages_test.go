@@ -122,8 +122,8 @@ func TestCountsAreReconciled(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	w.check(errOf(w.calm().File2Raw(ctx, w.file(1, "a.csv", "1", "2"))))
 	w.hive.lose = "2"
-	w.fails(errOf(w.calm().Raw2Stage(ctx, 1, 1, 1)), 1, "Raw has 2 rows for run 1, but Stage got 1")
-	w.equal("status", w.status().Runs[0].Error, "Raw has 2 rows for run 1, but Stage got 1; Base is as it was")
+	w.fails(errOf(w.calm().Raw2Stage(ctx, 1, 1, 1)), 1, "run 1 has 2 rows in Raw, but Stage got 1")
+	w.equal("status", w.status().Runs[0].Error, "run 1 has 2 rows in Raw, but Stage got 1; Base is as it was")
 
 	w.hive.lose = ""
 	w.check(errOf(w.calm().Raw2Stage(ctx, 1, 1, 1)))

@@ -69,10 +69,10 @@ func TestTheThreeStagesKeepTextAsText(t *testing.T) {
 
 	s.etl(0, "run").Says("Run 126 put 2 rows of batch 3025")
 	s.finds("SELECT id, `it's;x`, CAST(amount AS string), CAST(`at` AS string), ok, y, tags[1], CAST(day AS string), region, instanceexecid FROM awkward.base",
-		"1|a \"q\"\nb\x01|1.5|2024-03-10 10:00:00|true|2024|b|2024-03-10|north|126",
+		"1|a \"q\"\nb\x01|1.50|2024-03-10 10:00:00|true|2024|b|2024-03-10|north|126",
 		`2|\N||2024-03-10 10:00:00|false|2024||2024-03-10|o'b;r/x=\ %|126`,
 		"3||||||||__HIVE_DEFAULT_PARTITION__|125",
-		"4|é|2|||2024||2024-03-11|a b:c|125",
+		"4|é|2.00|||2024||2024-03-11|a b:c|125",
 		"5||||false|2024||2024-03-11|o'b|125")
 	s.finds("SHOW TABLES IN awkward", "base")
 }
@@ -94,7 +94,7 @@ func TestTheExampleFromSFTP(t *testing.T) {
 	s.etl(0, "raw2stage "+run+" --min-batch-id "+claim.MustGet("min_batch_id")+" --max-batch-id "+claim.MustGet("max_batch_id"))
 	s.etl(0, "stage2base "+run)
 	s.finds("SELECT order_id, customer, CAST(total AS string), CAST(day AS string) FROM shop.sales WHERE day = '2024-03-11'",
-		"1004|Nordlys, Ltd.|240|2024-03-11", `1005|The "Corner" Shop|7.5|2024-03-11`, "1006||19.99|2024-03-11")
+		"1004|Nordlys, Ltd.|240.00|2024-03-11", `1005|The "Corner" Shop|7.50|2024-03-11`, "1006||19.99|2024-03-11")
 	s.etl(0, "status").Says("0 batches waiting, 1 in shop.sales", "sales é.csv", "done")
 	s.etl(0, "begin").Says("batches=0")
 }

@@ -2,7 +2,6 @@ package definition
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl/rows"
-	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 )
 
 const draftHead = `# A draft from the first lines of a sample. Fill in the environment, check the
@@ -75,12 +73,9 @@ func guessColumn(name string, values []string) Column {
 			break
 		}
 	}
-	switch {
-	case c.Type == "decimal":
+	if c.Type == "decimal" {
 		// A cast rounds without a word, so leave room for what the sample does not show.
 		c.Type = "decimal(24,6)"
-	case c.Type == "timestamp" && slices.ContainsFunc(values, func(v string) bool { return strings.Contains(v, "T") }):
-		c.From = fmt.Sprintf("translate(%s, 'TZ', ' ')", hive.Ident(name))
 	}
 	return c
 }

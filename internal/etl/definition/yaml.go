@@ -76,8 +76,9 @@ func (seen tidier) tidy(n *yaml.Node, t reflect.Type, name string) error {
 			}
 		}
 		return nil
+	default:
+		return tidyScalar(n, t, name)
 	}
-	return tidyScalar(n, t, name)
 }
 
 func tidyScalar(n *yaml.Node, t reflect.Type, name string) error {

@@ -18,13 +18,18 @@ func (w *Warehouse) ReplaceView(ctx context.Context, p *definition.Process) erro
 	return w.exec(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS SELECT %s, %s FROM %s", p.View().Quoted(), columns, definition.BatchColumn, p.Raw.Table.Quoted()))
 }
 
+const timestamp = `^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]([.][0-9]{1,9})?Z?)?$`
+
 // value returns a column's expression in the view.
 func value(c definition.Column) string {
 	from := "(" + c.From + ")"
 	switch {
 	case c.Nested():
 		return from
-	case c.Copied() && (c.Type == "date" || c.Type == "timestamp"):
+	case c.Copied() && c.Type == "timestamp":
+		// Hive would read a time that it does not know, such as T10:00:00Z, as midnight.
+		from = fmt.Sprintf(`IF(trim%s RLIKE '%s', trim(translate(%[1]s, 'TZ', '  ')), NULL)`, from, timestamp)
+	case c.Copied() && c.Type == "date":
 		// Hive would read 10-03-2024 as a day in the year 10.
 		from = fmt.Sprintf(`IF(%s RLIKE '^ *[0-9]{4}-', %[1]s, NULL)`, from)
 	case c.Copied() && c.Type == "boolean":
@@ -91,13 +96,13 @@ func readAudit(lines [][]string, columns []definition.Column) (Audit, error) {
 	for _, line := range lines {
 		var batch, rows int64
 		if _, err := fmt.Sscan(strings.Join(line, " "), &batch, &rows); err != nil || len(line) != 2+2*len(columns) {
-			return Audit{}, fmt.Errorf("Hive answered a count with %.200q", line)
+			return Audit{}, fmt.Errorf("a count came back from Hive as %.200q", line)
 		}
 		audit.Rows[batch] = rows
 		for i, c := range columns {
 			count, err := strconv.ParseInt(line[2+2*i], 10, 64)
 			if err != nil {
-				return Audit{}, fmt.Errorf("Hive answered a count with %.200q", line)
+				return Audit{}, fmt.Errorf("a count came back from Hive as %.200q", line)
 			}
 			if count > 0 {
 				audit.NullCasts[i] = NullCasts{c.Name, c.Type, audit.NullCasts[i].Count + count, line[3+2*i], batch}
@@ -142,7 +147,7 @@ func (w *Warehouse) Count(ctx context.Context, table definition.Table) (int64, e
 	}
 	count, err := strconv.ParseInt(strings.Join(slices.Concat(lines...), " "), 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("Hive answered a count with %.200q", lines)
+		return 0, fmt.Errorf("a count came back from Hive as %.200q", lines)
 	}
 	return count, nil
 }

@@ -52,9 +52,9 @@ var jaasEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // format spells the entry again, with its options as change returns them.
 func (j jaas) format(change func(name, value string) string) string {
-	line := "Module required" // its name is never read
+	words := []string{"Module", "required"} // its name is never read
 	for _, name := range slices.Sorted(maps.Keys(j)) {
-		line += " " + name + `="` + jaasEscaper.Replace(change(name, j[name])) + `"`
+		words = append(words, name+`="`+jaasEscaper.Replace(change(name, j[name]))+`"`)
 	}
-	return line + ";"
+	return strings.Join(words, " ") + ";"
 }

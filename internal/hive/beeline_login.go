@@ -121,7 +121,8 @@ func (d beelineDialer) start(env []string) (*beelineSession, error) {
 	defer theirs.Close()
 	s := &beelineSession{url: d.url, cmd: exec.Command(d.program, beelineFlags...), pipe: ours, output: bufio.NewReader(ours)}
 	s.cmd.Stdout, s.cmd.Stderr = theirs, theirs
-	s.cmd.Env = append(env, "HADOOP_CLIENT_OPTS="+os.Getenv("HADOOP_CLIENT_OPTS")+
+	s.cmd.Env = env
+	s.cmd.Env = append(s.cmd.Env, "HADOOP_CLIENT_OPTS="+os.Getenv("HADOOP_CLIENT_OPTS")+
 		" -Djline.terminal=jline.UnsupportedTerminal -Dfile.encoding=UTF-8 -Dsun.stdout.encoding=UTF-8 -Dsun.stderr.encoding=UTF-8")
 	// beeline is a script, so its group is what must be killed. With no
 	// terminal it cannot be stopped for touching one.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf16"
 )
 
 // Ident quotes one name, such as a table's or a column's. Hive takes any
@@ -36,9 +37,9 @@ func Literal(text string) string {
 
 var (
 	sqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|--[^\n]*`)
-	// beeline's line editor takes control characters for keys, and it finds
-	// comments by a simpler rule than Hive's.
-	untypable = regexp.MustCompile(`[[:cntrl:]]|--`)
+	// beeline's line editor takes control characters for keys and cuts others
+	// to 16 bits, and it finds comments by a simpler rule than Hive's.
+	untypable = regexp.MustCompile(`[[:cntrl:]\x{10000}-\x{10FFFF}]|--`)
 	inLiteral = regexp.MustCompile(`(?s)\\.|` + untypable.String())
 	// Any other start could be one of beeline's own commands.
 	statementStart = regexp.MustCompile(`^[A-Za-z(]`)
@@ -56,7 +57,7 @@ func oneLine(sql string) (line string, err error) {
 			}
 			return token
 		}
-		return inLiteral.ReplaceAllStringFunc(token, inOctal)
+		return inLiteral.ReplaceAllStringFunc(token, typable)
 	})
 	line = strings.TrimSpace(untypable.ReplaceAllString(line, " "))
 	if !statementStart.MatchString(line) {
@@ -65,14 +66,18 @@ func oneLine(sql string) (line string, err error) {
 	return line, err
 }
 
-// inOctal respells an escape, a control character or two dashes within a string.
-func inOctal(text string) (octal string) {
+// typable respells an escape, or what is untypable, within a string.
+func typable(text string) (spelt string) {
 	bare := strings.TrimPrefix(text, `\`)
 	if bare != "-" && !untypable.MatchString(bare) {
 		return text
 	}
-	for _, c := range []byte(bare) {
-		octal += fmt.Sprintf(`\%03o`, c)
+	for _, unit := range utf16.Encode([]rune(bare)) {
+		if utf16.IsSurrogate(rune(unit)) {
+			spelt += fmt.Sprintf(`\u%04X`, unit)
+		} else {
+			spelt += fmt.Sprintf(`\%03o`, unit)
+		}
 	}
-	return octal
+	return spelt
 }

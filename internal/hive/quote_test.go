@@ -23,6 +23,7 @@ func TestOneLine(t *testing.T) {
 		"SELECT `it's;`, '\\\n', '\\\\', '-'": "SELECT `it's;`, '\\012', '\\\\', '-'",
 		"SELECT `a--b`":                       "",
 		"SELECT `a\nb`":                       "",
+		"SELECT 'é😀'":                         `SELECT 'é\uD83D\uDE00'`,
 		"\n!quit":                             "",
 		"-- nothing":                          "",
 	} {
@@ -39,6 +40,9 @@ func FuzzLiteral(f *testing.F) {
 		line, err := oneLine("SELECT " + Literal(text))
 		if err != nil || untypable.MatchString(line) || strings.Contains(line, ";") || strings.Contains(line, "${") {
 			t.Fatalf("%q gives %q, %v", text, line, err)
+		}
+		if strings.Contains(line, `\uD`) {
+			return // Go has no surrogate pairs
 		}
 		var got []rune
 		for rest := line[len("SELECT '") : len(line)-1]; rest != ""; {

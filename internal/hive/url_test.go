@@ -14,7 +14,7 @@ import (
 
 func TestParseURL(t *testing.T) {
 	for text, want := range map[string]jdbcURL{
-		" JDBC:hive2://h\n":                                 {servers: []string{"h:10000"}},
+		"\tJDBC:hive2://h\n":                                {servers: []string{"h:10000"}},
 		"jdbc:hive2://a:1,[::1]:2/;":                        {servers: []string{"a:1", "[::1]:2"}},
 		"jdbc:hive2://h:1;auth=noSasl;transportMode=binary": {servers: []string{"h:1"}, noSASL: true},
 		"jdbc:hive2://h:1/db;user=me;password=a=b/c;SSL=True;sslTrustStore=/t.jks;trustStorePassword=p?x=1;y=2#v=3": {
@@ -65,7 +65,7 @@ func TestMistakesAreNamedWithoutTheURL(t *testing.T) {
 
 func TestPasswordFile(t *testing.T) {
 	cfg := Config{URL: "jdbc:hive2://h/;password=other", PasswordFile: filepath.Join(t.TempDir(), "password")}
-	for text, want := range map[string]string{"a b ": "a b ", "a\n\n": "a", "\ufeffa\r\n": "a", "\na": "", "": ""} {
+	for text, want := range map[string]string{"a b \n": "a b ", "a\n\n": "a", "\ufeffa\r\n": "a", "\na": "", "": ""} {
 		if err := os.WriteFile(cfg.PasswordFile, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

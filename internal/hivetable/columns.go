@@ -145,10 +145,10 @@ func members(kind string) map[string]bool {
 	paths := map[string]bool{}
 	at := []string{""}
 	for _, m := range typePart.FindAllStringSubmatch(strings.ReplaceAll(strings.ToLower(kind), "`", ""), -1) {
-		switch {
-		case m[0] == "<":
+		switch m[0] {
+		case "<":
 			at = append(at, "")
-		case m[0] == ">":
+		case ">":
 			at = at[:max(1, len(at)-1)]
 		default:
 			at[len(at)-1] = m[1]

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 )
 
 func TestLayouts(t *testing.T) {
@@ -48,12 +46,12 @@ func TestPartitionValuesStayText(t *testing.T) {
 }
 
 // checkPartitionValues loads a record for each of some awkward values.
-func (s *site) checkPartitionValues(topic string, flags ...string) *product.Run {
+func (s *site) checkPartitionValues(topic string) {
 	s.Helper()
-	asStored := map[string]string{"": "__HIVE_DEFAULT_PARTITION__", "x ": "x%20", "a_INTERMEDIATE_ORIGINAL": "a%5FINTERMEDIATE_ORIGINAL", "\x00": "%00"}
+	asStored := map[string]string{"": "__HIVE_DEFAULT_PARTITION__", "x y ": "x y%20", "a_INTERMEDIATE_ORIGINAL": "a%5FINTERMEDIATE_ORIGINAL", "\x00": "%00"}
 	var records, want []string
 	for n, region := range []string{
-		"", "North", "north", "a/b", "10:30", "../..", `'); DROP TABLE visits; --`, `"\`, "${env:HOME}", "a\nb\tc", "é中", "_x", "50%,*", "x", "x ", "a_INTERMEDIATE_ORIGINAL", "\x00",
+		"", "North", "north", "a/b", "10:30", "../..", `'); DROP TABLE visits; --`, `"\`, "${env:HOME}", "a\nb\tc", "é中", "_x", "50%,*", "x y", "x y ", "a_INTERMEDIATE_ORIGINAL", "\x00",
 	} {
 		quoted, _ := json.Marshal(region)
 		records = append(records, fmt.Sprintf(`{"n":%d,"REGION":%s}`, n, quoted))
@@ -63,9 +61,8 @@ func (s *site) checkPartitionValues(topic string, flags ...string) *product.Run 
 		want = append(want, fmt.Sprint(n, "|", region))
 	}
 	s.produce(topic, 0, records...)
-	run := s.load(0, append(flags, "-t", topic, "--layout", "{TOPIC}/{field:REGION}")...)
+	s.load(0, "-t", topic, "--layout", "{TOPIC}/{field:REGION}")
 	s.gives("SELECT get_json_object(value, '$.n'), region FROM $db."+topic, want...)
-	return run
 }
 
 func TestCollidingTopics(t *testing.T) {

@@ -77,8 +77,8 @@ func TestKerberosThroughBeeline(t *testing.T) {
 	s.shell.Env = append(s.shell.Env, "KRB5CCNAME="+cache)
 	s.produce("clicks", 0, `{"n":2,"ts":"2024-03-02","more":"é","who":{"b":3}}`)
 	s.load(0, load...).Says("extended (more, who)")
-	s.gives("SELECT n, more, who.b, d FROM $db.clicks", "1|||2024-03-01", "2|é|3|2024-03-02")
-	s.checkPartitionValues("visits")
+	s.gives("SELECT n, `more`, who.b, d FROM $db.clicks", "1|||2024-03-01", "2|é|3|2024-03-02")
+	s.run("partition values", func(s *site) { s.checkPartitionValues("visits") })
 
 	s.url = "jdbc:hive2://" + server.Addr
 	s.load(1, load...).Says("add principal= to the URL")
@@ -90,13 +90,17 @@ func TestSession(t *testing.T) { plainSite(t).checkSession() }
 // checkSession checks what a Conn promises, by either route. It ends the session.
 func (s *site) checkSession() {
 	for _, text := range []string{"", `a'b"c\d`, "; -- ${env:HOME} !quit", "</result>\n\t\r\x00", "Error: no (state=1,code=1)", "é😀", `\u0041\101\%\_`, strings.Repeat("long ", 20_000)} {
-		s.gives("SELECT 1, -- it's a comment\n"+hive.Literal(text)+", NULL", "1|"+text+"|")
+		s.run("literal", func(s *site) {
+			s.gives("SELECT 1, -- it's a comment\n"+hive.Literal(text)+", NULL", "1|"+text+"|")
+		})
 	}
 	s.query("CREATE DATABASE IF NOT EXISTS $db")
 	s.query("USE $db")
-	name := "a`; b'"
-	s.query("CREATE TABLE names (" + hive.Ident(name) + " int)")
-	s.gives("DESCRIBE $db.names", name+"|int|")
+	s.run("name", func(s *site) {
+		const name = "a`; b'"
+		s.query("CREATE TABLE names (" + hive.Ident(name) + " int)")
+		s.gives("DESCRIBE $db.names", name+"|int|")
+	})
 
 	_, err := s.conn.Query(s.Context(), "SELECT * FROM missing")
 	if refusal, ok := errors.AsType[*hive.Error](err); !ok || refusal.Code != 10001 {

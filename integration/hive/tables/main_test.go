@@ -63,6 +63,11 @@ func (s *site) connect(cfg hive.Config) {
 	s.Cleanup(func() { product.Check(s, s.conn.Close()) })
 }
 
+// run is a subtest on the same site.
+func (s site) run(name string, test func(*site)) {
+	s.Run(name, func(t *testing.T) { s.T = t; test(&s) })
+}
+
 var march1 = time.Date(2024, time.March, 1, 0, 0, 0, 0, time.UTC)
 
 // produce sends values whose time in Kafka is march1.

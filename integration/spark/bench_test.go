@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
@@ -41,25 +40,21 @@ func BenchmarkAMillionRows(b *testing.B) {
 		product.Check(b, kafka.Produce(wave.records("atlas")...))
 	}
 
-	w := &world{Shell: product.Shell{Env: spark.Env, Dir: b.TempDir()}}
-	for _, file := range servers.Must(txtar.ParseFile("testdata/repository.txtar")).Files {
-		w.write(b, file.Name, file.Data)
-	}
+	w := newLocalWorld(b, spark, fmt.Sprintf("kafka.broker: %q", kafka.Addr))
 	w.write(b, "jobs/bench.json", []byte(benchJob))
-	w.write(b, "application.conf", fmt.Appendf(nil, "kafka.broker: %q, jobLocation: jobs, queryLocation: queries, schemaLocation: schemas", kafka.Addr))
 	ours := []string{servers.Must(product.Binary()), "pipeline", "--config", "application.conf", "--job", "bench", "--type", "batch"}
 
 	// The script gets the packages, with their exclusions, that the pipeline has picked.
 	_, packages, _ := strings.Cut(w.Spawn(b, append(ours, "--verbose")...).Exits(0).Stderr(), "--packages ")
 	direct := slices.Concat([]string{filepath.Join(spark.Home, "bin", "spark-submit"), "--packages"}, strings.Fields(packages)[:3],
-		[]string{servers.Must(filepath.Abs("testdata/direct.py")), kafka.Addr, "atlas", "direct"})
+		[]string{servers.Must(filepath.Abs("testdata/direct.py")), kafka.Addr, "atlas", "data/direct"})
 	timed := func(output string, argv []string) float64 {
 		began := time.Now()
 		if run := w.Spawn(b, argv...); !run.Wait().Success() {
 			b.Fatal(run.Output())
 		}
 		took := time.Since(began).Seconds()
-		product.Equal(b, "rows in "+output, parquetRows(w.path(output)), want)
+		product.Equal(b, "rows in "+output, parquetRows(w.path("data/"+output)), want)
 		return took
 	}
 	timed("direct", direct)

@@ -32,10 +32,11 @@ func TestTheExampleRunsOnTheSparkFromSetup(t *testing.T) {
 
 func TestFailuresNameTheirCause(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "failing", servers.Spark4)
+	w := newLocalWorld(t, servers.Must(servers.Shared().Spark(servers.Spark4)), `spark.streamingCheckpointLocation: checkpoints
+		functions {letters.file: config/own_functions.py, dawdle.file: config/own_functions.py}`)
 	t.Run("a slip in a later job stops the run before it writes", func(t *testing.T) {
-		w.pipeline(t, "batch", "functions,unparsable", "--verbose").Exits(2).Says("queries/unparsable:3: statement 2: [PARSE_SYNTAX_ERROR]", "at org.apache.spark.")
-		product.Equal(t, "output", w.has("data/times"), false)
+		w.pipeline(t, "batch", "formats,unparsable", "--verbose").Exits(2).Says("queries/unparsable:3: statement 2: [PARSE_SYNTAX_ERROR]", "at org.apache.spark.")
+		product.Equal(t, "output", w.has("data/as"), false)
 	})
 	t.Run("a function raises", func(t *testing.T) {
 		w.pipeline(t, "batch", "raises").Exits(1).Says("ValueError: no booms, please", "queries/raises:1, statement 1", "failed").Hides("at org.apache", "Traceback")
@@ -49,9 +50,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	})
 	t.Run("a stream has lost its checkpoint", func(t *testing.T) {
 		w.write(t, "data/dawdled/_spark_metadata/0", []byte("v1"))
-		w.write(t, "local.conf", []byte("jobLocation: jobs, queryLocation: queries, dataLocation: data, spark.streamingCheckpointLocation: checkpoints\n"+
-			"functions.dawdle.file: config/own_functions.py"))
-		w.pipeline(t, "streaming", "dawdles", "--config", "local.conf").Exits(1).Says("restore the checkpoint, or name another output")
+		w.pipeline(t, "streaming", "dawdles").Exits(1).Says("restore the checkpoint, or name another output")
 	})
 }
 

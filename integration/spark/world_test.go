@@ -45,12 +45,24 @@ func newWorld(t *testing.T, name, version string) *world {
 	fill := strings.NewReplacer("{{world}}", name, "{{dir}}", w.Dir, "{{hdfs}}", w.hdfs,
 		"localhost:9092", w.kafka.Addr, "localhost", host, "9142", port, "ks_global_pda", name, "topic1", name+"1", "topic2", name+"2",
 		`"username": ""`, `"username": "`+w.cassandra.Username+`"`, `"password": ""`, `"password": "`+w.cassandra.Password+`"`)
-	for _, file := range servers.Must(txtar.ParseFile("testdata/repository.txtar")).Files {
-		w.write(t, file.Name, []byte(fill.Replace(string(file.Data))))
-	}
+	w.unpack(t, fill)
 	w.write(t, "config/own.jar", w.buildJar(t))
 	w.cql(t, "CREATE KEYSPACE %s WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}")
 	return w
+}
+
+// newLocalWorld is the repository with another configuration, and no servers.
+func newLocalWorld(t testing.TB, spark *servers.Spark, config string) *world {
+	w := &world{Shell: product.Shell{Env: spark.Env, Dir: t.TempDir()}}
+	w.unpack(t, strings.NewReplacer("{{dir}}", w.Dir))
+	w.write(t, "application.conf", []byte("jobLocation: jobs, queryLocation: queries, schemaLocation: schemas, dataLocation: data\n"+config))
+	return w
+}
+
+func (w *world) unpack(t testing.TB, fill *strings.Replacer) {
+	for _, file := range servers.Must(txtar.ParseFile("testdata/repository.txtar")).Files {
+		w.write(t, file.Name, []byte(fill.Replace(string(file.Data))))
+	}
 }
 
 func (w *world) path(name string) string { return filepath.Join(w.Dir, name) }

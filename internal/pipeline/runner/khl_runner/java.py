@@ -10,10 +10,21 @@ def classes(spark: SparkSession) -> JVMView:
     return spark.sparkContext._jvm
 
 
+def _locate(spark: SparkSession, name: str) -> tuple[JavaObject, JavaObject]:
+    path = classes(spark).org.apache.hadoop.fs.Path(name)
+    return path.getFileSystem(session(spark).sessionState().newHadoopConf()), path
+
+
+def qualified(spark: SparkSession, name: str) -> str:
+    """Returns a path as a URL that means the same on every executor."""
+    files, path = _locate(spark, name)
+    return str(files.makeQualified(path).toString())
+
+
 def matches(spark: SparkSession, pattern: str) -> bool:
     """Reports whether a path or glob names anything, on any of Hadoop's file systems."""
-    path = classes(spark).org.apache.hadoop.fs.Path(pattern)
-    return bool(path.getFileSystem(session(spark).sessionState().newHadoopConf()).globStatus(path))
+    files, path = _locate(spark, pattern)
+    return bool(files.globStatus(path))
 
 
 def session(spark: SparkSession) -> JavaObject:

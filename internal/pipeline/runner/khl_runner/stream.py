@@ -44,7 +44,9 @@ class Writer:
         if sink.format == KAFKA:
             writer = writer.format(KAFKA).options(**sink.options)
         elif self.logs_files:
-            writer = writer.format(sink.format).options(**sink.options, path=sink.path)
+            # This sink leaves a relative path to each executor, which would write into its own directory.
+            path = java.qualified(self.rows.sparkSession, sink.path)
+            writer = writer.format(sink.format).options(**sink.options, path=path)
             writer = writer.partitionBy(sink.partition_by) if sink.partition_by else writer
         else:
             writer = writer.foreachBatch(self.save)

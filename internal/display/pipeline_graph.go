@@ -40,14 +40,14 @@ func (p *Page) PipelineGraph(g *pipeline.Graph) {
 }
 
 func stepDetail(s *pipeline.Step) string {
-	detail := s.Subject
+	details := []string{s.Subject}
 	for _, id := range s.Views {
-		detail += fmt.Sprintf(" (with a view from %d)", id)
+		details = append(details, fmt.Sprintf("(with a view from %d)", id))
 	}
 	if s.KeepUntil != 0 {
-		detail += " (cached)"
+		details = append(details, "(cached)")
 	}
-	return strings.TrimSpace(detail)
+	return strings.TrimSpace(strings.Join(details, " "))
 }
 
 // PipelineMermaid writes the graph as a Mermaid flowchart.

@@ -39,13 +39,13 @@ func (g *Graph) failure(e event) error {
 		return usage.Errorf("%s:%d: statement %d: %s\n  in the step at %s", st.file, line, e.Statement, hang(message), s.At)
 	}
 	// Spark computes nothing until a writer asks, so this may be a query's failure.
-	var through string
+	var through strings.Builder
 	for _, before := range g.lineage(s) {
 		if statements := before.work.Statements; before != s && len(statements) > 0 {
-			through += fmt.Sprintf("\n  its rows come from %s:%d, statement %d", statements[0].file, statements[len(statements)-1].line, len(statements))
+			fmt.Fprintf(&through, "\n  its rows come from %s:%d, statement %d", statements[0].file, statements[len(statements)-1].line, len(statements))
 		}
 	}
-	return fmt.Errorf("%s: %s: %s%s", s.At, strings.TrimSpace(s.Name+" "+s.Subject), hang(message), through)
+	return fmt.Errorf("%s: %s: %s%s", s.At, strings.TrimSpace(s.Name+" "+s.Subject), hang(message), &through)
 }
 
 // gist returns the first and the last of the causes that say something.

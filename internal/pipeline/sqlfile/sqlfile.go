@@ -106,14 +106,14 @@ func cutView(tokens []token) (view string, body []token, err error) {
 
 func names(pos hocon.Position, tokens []token) (columns []string, err error) {
 	for len(tokens) > 0 && tokens[0].kind != literal && !tokens[0].is(",") {
-		column := ""
+		var column strings.Builder
 		for ; len(tokens) > 0 && tokens[0].kind != blank && !tokens[0].is(","); tokens = tokens[1:] {
 			if tokens[0].kind == symbol { // as in @timestamp
-				column += tokens[0].text
+				column.WriteString(tokens[0].text)
 			}
-			column += tokens[0].name()
+			column.WriteString(tokens[0].name())
 		}
-		columns = append(columns, column)
+		columns = append(columns, column.String())
 		if tokens = skipBlanks(tokens); len(tokens) == 0 {
 			return columns, nil
 		}

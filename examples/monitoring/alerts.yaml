@@ -23,6 +23,14 @@ groups:
         annotations:
           summary: 'Every run of group {{ $labels.group }} has failed for an hour'
 
+      # When --follow dies its metrics go with it, and no other rule can fire.
+      - alert: LoaderGone
+        expr: max_over_time(khl_runs_total[1d]) unless on (group, topics, shard) khl_runs_total
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: 'Group {{ $labels.group }} no longer reports'
+
       # A day and two hours. Of several shards, the one that ends last knows best.
       - alert: LoaderBucketLate
         expr: time() - max by (group, topic) (khl_complete_timestamp_seconds) > 26 * 3600

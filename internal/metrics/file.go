@@ -16,6 +16,10 @@ import (
 // AddToFile adds an outcome to the metrics in a file, which it replaces whole. So
 // the counters go on from run to run, and a failed run keeps the last success.
 func AddToFile(path string, cfg loader.Config, o Outcome) error {
+	// The rename would replace a device or a link, and a pipe would never open.
+	if fi, err := os.Lstat(path); err == nil && !fi.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
 	// Runs may overlap. The lock is on the directory, which outlasts the rename.
 	dir, err := os.Open(filepath.Dir(path))
 	if err != nil {

@@ -60,9 +60,10 @@ type Tally struct {
 	values map[series]float64
 }
 
-// NewTally returns an empty tally for the load that cfg describes.
+// NewTally returns a tally for the load that cfg describes. Its count of runs is
+// there from the start, so that a long first round is not taken for a dead process.
 func NewTally(cfg loader.Config) *Tally {
-	t := &Tally{group: cfg.Group, values: map[series]float64{}}
+	t := &Tally{group: cfg.Group, values: map[series]float64{{name: runs}: 0}}
 	if t.group == "" {
 		t.group = loader.DefaultGroup
 	}

@@ -1,12 +1,16 @@
 package metrics
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
@@ -59,6 +63,27 @@ func TestFileGoesOnFromRunToRun(t *testing.T) {
 	add(outcome(400, 0, part{Topic: "a", Totals: five}))
 	holds(t, path, `khl_records_total{group="g",topic="a"} 15`, `khl_runs_total{group="g",topics="a,b"} 4`,
 		`khl_last_success_timestamp_seconds{group="g",topic="a"} 400`, `!topic="b"`)
+}
+
+func TestOnlyAFileIsReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(syscall.Mkfifo("pipe", 0o600), os.Symlink("elsewhere", "link")); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{"pipe", "link"} {
+		if err := AddToFile(path, loader.Config{}, outcome(1, 0)); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
+func TestRunsAreCountedBeforeTheFirstEnds(t *testing.T) {
+	path, registry := filepath.Join(t.TempDir(), "loader.prom"), prometheus.NewRegistry()
+	registry.MustRegister(NewTally(loader.Config{Group: "g", Filter: "a"}))
+	if err := prometheus.WriteToTextfile(path, registry); err != nil {
+		t.Fatal(err)
+	}
+	holds(t, path, `khl_runs_total{group="g",topics="a"} 0`, "!exit_code")
 }
 
 func TestOverlappingRunsLoseNoCount(t *testing.T) {

@@ -112,6 +112,7 @@ func redact(text string) string { return secret.ReplaceAllString(text, "$1...") 
 
 // refusal reads an answer that is not a success. A server may quote the request.
 func (f *FS) refusal(server string, req *http.Request, resp *http.Response) error {
+	defer time.AfterFunc(f.silence, func() { _ = resp.Body.Close() }).Stop()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // the status says enough
 	text := redact(string(body))
 	if token := cmp.Or(req.URL.Query().Get("delegation"), f.cfg.Token); token != "" {
@@ -146,7 +147,7 @@ func (f *FS) refusal(server string, req *http.Request, resp *http.Response) erro
 // advice names the likely reason that a first call failed.
 func advice(err error) string {
 	switch text := err.Error(); {
-	case strings.Contains(text, "state standby"), strings.Contains(text, "StandbyException"):
+	case strings.Contains(text, "state standby"), strings.Contains(text, "StandbyException"), strings.Contains(text, "state observer"):
 		return "; it is on standby, so name the nameservice, and check that one NameNode is active"
 	case strings.Contains(text, "remote error: tls") && strings.Contains(text, "certificate"):
 		return "; it wants a client certificate, so set ssl.client.keystore.location, and dfs.client.https.need-auth=true"

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 )
@@ -24,6 +26,7 @@ type nameNode struct {
 	addr    string
 	service kerberos.Service
 	cookie  atomic.Pointer[http.Cookie] // spares it the check of each ticket
+	writes  atomic.Bool                 // it has shown that it is no observer
 }
 
 // A call is one request to a NameNode.
@@ -45,7 +48,10 @@ func (f *FS) ask(ctx context.Context, c call) (r reply, err error) {
 	var standby error
 	for i := range f.nameNodes {
 		at := (first + i) % len(f.nameNodes)
-		r, err = f.send(ctx, f.nameNodes[at], c)
+		n := f.nameNodes[at]
+		if err = f.confirm(ctx, n, c.token); err == nil {
+			r, err = f.send(ctx, n, c)
+		}
 		switch remote, _ := errors.AsType[*remoteError](err); {
 		case remote != nil && remote.standby():
 			standby = err
@@ -53,11 +59,29 @@ func (f *FS) ask(ctx context.Context, c call) (r reply, err error) {
 			f.active.Store(int32(at))
 			return r, err
 		}
+		n.writes.Store(false)
 	}
 	if standby != nil {
 		err = standby // it says more than an absent NameNode does
 	}
 	return r, err
+}
+
+// confirm fails unless a NameNode takes writes. Over WebHDFS an observer answers
+// reads from a past state, and the commit cannot go by an old listing. Making the
+// root changes nothing.
+func (f *FS) confirm(ctx context.Context, n *nameNode, token string) error {
+	if len(f.nameNodes) == 1 || n.writes.Load() {
+		return nil
+	}
+	_, err := f.send(ctx, n, call{method: http.MethodPut, op: "MKDIRS", path: "/", token: token})
+	// Only the active one gets as far as safe mode and permissions.
+	checked := errors.As(err, new(*remoteError)) && (errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission))
+	if err != nil && !checked {
+		return err
+	}
+	n.writes.Store(true)
+	return nil
 }
 
 func (f *FS) send(parent context.Context, n *nameNode, c call) (reply, error) {

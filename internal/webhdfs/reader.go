@@ -109,14 +109,14 @@ func (r *reader) read(p []byte, off int64) (n int, err error) {
 			return 0, err
 		}
 	}
-	timer := watch(dataNodeTimeout, r.cancel)
+	timer := watch(r.fs.silence, r.cancel)
 	defer timer.Stop()
 	_, err = io.CopyN(io.Discard, r.body, off-r.at)
 	for err == nil && n < len(p) {
 		var more int
 		more, err = r.body.Read(p[n:])
 		n += more
-		timer.Reset(dataNodeTimeout)
+		timer.Reset(r.fs.silence)
 	}
 	if r.at = off + int64(n); n == len(p) {
 		return n, nil

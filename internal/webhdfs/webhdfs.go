@@ -63,6 +63,7 @@ type FS struct {
 	active    atomic.Int32 // the NameNode to ask first
 	transport *http.Transport
 	patience  hdfserr.Patience
+	silence   time.Duration // dataNodeTimeout, but for tests
 	own       ownToken
 	stop      context.CancelFunc
 	open      context.Context // until Close
@@ -102,7 +103,7 @@ func Open(ctx context.Context, cfg Config) (*FS, error) {
 }
 
 func newFS(cfg Config) *FS {
-	f := &FS{cfg: cfg, scheme: "http", transport: &http.Transport{
+	f := &FS{cfg: cfg, scheme: "http", silence: dataNodeTimeout, transport: &http.Transport{
 		DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig:       cfg.TLS,
 		TLSHandshakeTimeout:   callTimeout,

@@ -1,11 +1,13 @@
 package webhdfs
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -128,6 +130,77 @@ func TestTheActiveNameNodeIsFoundAndKept(t *testing.T) {
 	}
 	_, err := Open(t.Context(), Config{NameNodes: []string{standby, dead}, RetryFor: time.Millisecond})
 	fails(t, err, "check that one NameNode is active")
+}
+
+func TestAnObserverIsNotRead(t *testing.T) {
+	observer := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			t.Errorf("the observer got %s", r.FormValue("op"))
+		}
+		throw("ObserverRetryOnActiveException", "Operation category WRITE is not supported in state observer")(w, r)
+	})
+	var down atomic.Bool
+	active := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case down.Load():
+			panic(http.ErrAbortHandler)
+		case r.Method == http.MethodPut:
+			throw("SafeModeException", "Name node is in safe mode. It was turned on manually")(w, r)
+		default:
+			fakeNameNode("", new(atomic.Int32))(w, r)
+		}
+	})
+	f := connect(t, observer, active)
+	if _, err := f.Stat(t.Context(), "/f"); err != nil {
+		t.Fatal(err)
+	}
+	down.Store(true)
+	fails(t, errorOf(f.List(t.Context(), "/")), "state observer")
+}
+
+// A stalledConn has a full buffer when it is given the file's content.
+type stalledConn struct {
+	net.Conn
+	closed context.Context
+	close  context.CancelFunc
+}
+
+func (c stalledConn) Write(p []byte) (int, error) {
+	if strings.Contains(string(p), content) {
+		<-c.closed.Done()
+	}
+	return c.Conn.Write(p)
+}
+
+func (c stalledConn) Close() error {
+	defer c.close()
+	return c.Conn.Close()
+}
+
+func TestADataNodeThatFreezes(t *testing.T) {
+	t.Run("before the last bytes", func(t *testing.T) {
+		f := withDataNode(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(http.StatusCreated)
+		})
+		f.silence = 200 * time.Millisecond
+		dial := f.transport.DialContext
+		f.transport.DialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := dial(ctx, network, addr)
+			closed, cancel := context.WithCancel(t.Context())
+			return stalledConn{conn, closed, cancel}, err
+		}
+		fails(t, write(t, f, content), "took no data")
+	})
+	t.Run("within a refusal", func(t *testing.T) {
+		f := withDataNode(t, func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(http.StatusInternalServerError)
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		})
+		f.silence = time.Millisecond
+		fails(t, write(t, f, content), "500")
+	})
 }
 
 func TestAnUnansweredWriteIsNeverRepeated(t *testing.T) {

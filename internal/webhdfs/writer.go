@@ -110,7 +110,7 @@ func (u *upload) start() {
 }
 
 // limit leaves time to find a DataNode, which the first write waits for.
-func (u *upload) limit() time.Duration { return u.fs.patience.Limit + dataNodeTimeout }
+func (u *upload) limit() time.Duration { return u.fs.patience.Limit + u.fs.silence }
 
 func (u *upload) Write(p []byte) (int, error) {
 	if u.pipe == nil {
@@ -130,6 +130,8 @@ func (u *upload) finish() error {
 	if u.pipe == nil {
 		return nil
 	}
+	// The transport's own limit starts only once the last bytes have left.
+	defer watch(u.limit(), u.cancel).Stop()
 	_ = u.pipe.Close() // it cannot fail
 	if <-u.done; u.err != nil {
 		return u.err

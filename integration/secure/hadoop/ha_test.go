@@ -18,10 +18,13 @@ func TestHighAvailability(t *testing.T) {
 	t.Parallel()
 	c := own(t, servers.HDFSOptions{Protection: "authentication", HA: true, Settings: map[string]string{
 		"dfs.namenode.ec.system.default.policy": "XOR-2-1-1024k",
-		"dfs.ls.limit":                          "2", // every listing has pages
+		"dfs.ls.limit":                          "2",     // every listing has pages
+		"dfs.namenode.state.context.enabled":    "true",  // as observers need
+		"dfs.client.failover.random.order":      "false", // or a DataNode may show a new token to the lagging observer
 	}})
 	t.Run("protection", func(t *testing.T) { loadsAtItsLevel(t, c, false) })
 	t.Run("erasure coding", func(t *testing.T) { erasureCoding(t, c) })
+	t.Run("an observer", func(t *testing.T) { observer(t, c) })
 	t.Run("failover and back", func(t *testing.T) { failoverAndBack(t, c) })
 	t.Run("a DataNode dies", func(t *testing.T) { dataNodeDies(t, c) })
 }
@@ -37,6 +40,17 @@ func erasureCoding(t *testing.T, c *servers.SecureHDFS) {
 	text := servers.Must(c.Hadoop("fs", "-cat", j.bucket()+"/"+topic+"-*"))
 	product.Equal(t, "Hadoop reads the records", slices.Equal(strings.Fields(string(text)), j.values), true)
 	j.exits(2, "verify", "--deep").Says("erasure coding", "webhdfs://")
+}
+
+// The observer is named first. It lags by minutes, and yet answers WebHDFS's reads.
+func observer(t *testing.T, c *servers.SecureHDFS) {
+	servers.Must(c.Hadoop("haadmin", "-transitionToObserver", "nn2"))
+	defer func() { servers.Must(c.Hadoop("haadmin", "-transitionToStandby", "nn2")) }()
+	j := newJob(t, c, "webhdfs://khl").as("loader").given("-D", "dfs.ha.namenodes.khl=nn2,nn1")
+	j.via("webhdfs://"+c.NameNodes[1].WebAddr).exits(0, "--dry-run").Says("connected to WebHDFS")
+	j.loads().Says("http://" + c.Active().WebAddr)
+	j.via(c.URL).loads()
+	j.loads()
 }
 
 // The runs outlast their tickets, so they must log in again to reach the other

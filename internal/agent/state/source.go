@@ -104,11 +104,11 @@ func (s *Store) Own(ctx context.Context, st *statement.Statement) (Source, error
 
 // Retire notes that only these sources are still defined. The others keep their history.
 func (s *Store) Retire(ctx context.Context, except []Source) error {
-	ids := "0"
+	ids := []string{"0"}
 	for _, src := range except {
-		ids += fmt.Sprint(", ", src.ID)
+		ids = append(ids, fmt.Sprint(src.ID))
 	}
-	_, err := change(ctx, s.db, `UPDATE DataSource SET sqlFile = NULL WHERE sqlFile IS NOT NULL AND id NOT IN (`+ids+`)`)
+	_, err := change(ctx, s.db, `UPDATE DataSource SET sqlFile = NULL WHERE sqlFile IS NOT NULL AND id NOT IN (`+strings.Join(ids, ",")+`)`)
 	return err
 }
 

@@ -193,7 +193,7 @@ func TestMistakesHaveTheirPlace(t *testing.T) {
 
 func TestFiles(t *testing.T) {
 	root := t.TempDir()
-	for _, name := range strings.Fields("a.gz b.bz2 [c].gz .d.gz _SUCCESS id=1/e.gz id=1/_f.gz _tmp/g.gz") {
+	for name := range strings.FieldsSeq("a.gz b.bz2 [c].gz .d.gz _SUCCESS id=1/e.gz id=1/_f.gz _tmp/g.gz") {
 		name = filepath.Join(root, "2024", name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o750), os.WriteFile(name, nil, 0o600)); err != nil {
 			t.Fatal(err)

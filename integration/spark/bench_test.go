@@ -50,9 +50,11 @@ func BenchmarkAMillionRows(b *testing.B) {
 		[]string{servers.Must(filepath.Abs("testdata/direct.py")), kafka.Addr, "atlas", "data/direct"})
 	timed := func(output string, argv []string) float64 {
 		began := time.Now()
-		if run := w.Spawn(b, argv...); !run.Wait().Success() {
+		run := w.Spawn(b, argv...)
+		if !run.Wait().Success() {
 			b.Fatal(run.Output())
 		}
+		b.ReportMetric((run.Wait().UserTime() + run.Wait().SystemTime()).Seconds(), output+"-last-cpu-s")
 		took := time.Since(began).Seconds()
 		product.Equal(b, "rows in "+output, parquetRows(w.path("data/"+output)), want)
 		return took

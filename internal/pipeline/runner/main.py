@@ -1,11 +1,10 @@
 """Runs a pipeline's graph. kafka-hadoop-loader submits this, and names the socket that the plan comes from."""
 
 import sys
-import traceback
 
 from khl_runner import batch, session, stream
 from khl_runner.channel import Channel
-from khl_runner.errors import StepError, causes
+from khl_runner.errors import StepError, causes, log_stacks
 
 
 def main() -> None:
@@ -17,7 +16,7 @@ def main() -> None:
         session.check_syntax(spark, plan.steps)
         (stream.run if plan.session.streaming else batch.run)(spark, channel)
     except Exception as error:
-        traceback.print_exc()  # for --verbose
+        log_stacks(error)
         if channel.stopping.is_set() and not plan.session.streaming:
             channel.send("interrupted")
         elif isinstance(error, StepError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from contextlib import contextmanager
 from typing import Iterator
 
@@ -36,10 +37,22 @@ def blame(step: int, statement: int = 0) -> Iterator[None]:
         raise StepError(step, statement, error) from error
 
 
+def _throwable(error: Exception) -> JavaObject | None:
+    # Py4J's errors have the first attribute, and those that PySpark has translated the second.
+    return getattr(error, "java_exception", None) or getattr(error, "_origin", None)
+
+
+def log_stacks(error: Exception) -> None:
+    """Prints Python's stack and Java's, which only --verbose shows."""
+    traceback.print_exc()
+    throwable = _throwable(error.cause if isinstance(error, StepError) else error)
+    if throwable is not None:
+        throwable.printStackTrace()
+
+
 def causes(error: Exception) -> list[str]:
     """Returns the messages of an exception's chain, the outermost first."""
-    # Py4J's errors have the first attribute, and those that PySpark has translated the second.
-    throwable = getattr(error, "java_exception", None) or getattr(error, "_origin", None)
+    throwable = _throwable(error)
     if throwable is None:
         return [str(error) if isinstance(error, JobError) else f"{type(error).__name__}: {error}"]
     messages: list[str] = []

@@ -30,7 +30,6 @@ type Job struct {
 //
 // Delegate then finishes what killed tasks left, writes the markers, and sums up
 // from the ledger. So launch's error counts only if a split is left unexplained.
-// A nil launch loads in this process.
 func Delegate(ctx context.Context, cfg Config, launch func(context.Context, Job) error) (*Summary, error) {
 	r, cfg, err := newRun(cfg)
 	if err != nil {
@@ -47,6 +46,9 @@ func Delegate(ctx context.Context, cfg Config, launch func(context.Context, Job)
 // delegate is work done by tasks. It returns the job's error, if that matters.
 func (r *run) delegate(stop, ctx context.Context, workers []*worker) error {
 	workers = slices.DeleteFunc(workers, func(w *worker) bool { return w.backlog() == 0 })
+	if len(workers) > 1 {
+		r.agreeSchemas(stop, workers)
+	}
 	if len(workers) == 0 || stop.Err() != nil {
 		return nil
 	}
@@ -73,6 +75,20 @@ func (r *run) delegate(stop, ctx context.Context, workers []*worker) error {
 	return jobErr
 }
 
+// agreeSchemas stores what the samples show of each new table. A task sees only its
+// own partition, so the first to commit would otherwise fix the types for all.
+func (r *run) agreeSchemas(ctx context.Context, workers []*worker) {
+	r.sampleSchemas(ctx, workers)
+	for _, t := range r.schemas {
+		if t.growing == nil || !t.isNew() || ctx.Err() != nil {
+			continue
+		}
+		if _, err := t.fix(ctx, t.growing); err != nil {
+			r.log.Debug("leaving a schema to the tasks", "table", t.name, "error", err)
+		}
+	}
+}
+
 // supervise runs the job until it ends, or until stop is done and its tasks have
 // had time to commit.
 func (r *run) supervise(stop, ctx context.Context, job Job, workers []*worker) error {
@@ -93,7 +109,6 @@ func (r *run) supervise(stop, ctx context.Context, job Job, workers []*worker) e
 			r.shutOut(ctx, workers)
 			return err
 		case <-stop.Done():
-			every(workers, lookups, (*worker).letGo) // which tells the tasks to stop
 			r.shutOut(ctx, workers)
 			kill()
 			return <-ended
@@ -111,9 +126,11 @@ func (w *worker) follow(ctx context.Context) {
 	}
 }
 
-// shutOut waits for the attempts that are at work, and keeps later ones from
-// starting until the session ends. One that does not stop in time is fenced out.
+// shutOut recalls the attempts that are at work and waits for them, and keeps later
+// ones from starting until the session ends. One that is too slow is fenced out.
 func (r *run) shutOut(ctx context.Context, workers []*worker) {
+	// Tasks take the new claim as their recall, and another load waits for it to end.
+	every(workers, lookups, func(w *worker) { w.err = w.hold(ctx, "finishing load", anyButALoad) })
 	ctx, cancel := context.WithTimeout(ctx, recallTime)
 	defer cancel()
 	every(workers, lookups, func(w *worker) {
@@ -125,8 +142,10 @@ func (r *run) shutOut(ctx context.Context, workers []*worker) {
 
 // collect takes the partition back, and adds what its task did to the summary.
 func (w *worker) collect(ctx context.Context) error {
-	before := w.state.Ledger
-	takeErr := w.take(ctx, ctx)
+	before, takeErr := w.state.Ledger, w.err
+	if w.sound = false; takeErr == nil {
+		takeErr = w.resume(ctx)
+	}
 	countErr := w.recount(ctx, before)
 	w.position.Store(w.summary.To)
 	o, _, err := get[outcome](ctx, w.session, w.key(outcomeKind))

@@ -2,7 +2,8 @@
 //
 // [Run] loads what is new. [Verify], [Status], [Reset] and [Compact] look after
 // what has been loaded. All take the same [Config], print nothing, and may run
-// beside each other, on any number of machines.
+// beside each other, on any number of machines. [Delegate] and [RunTask] spread
+// one load over many processes.
 //
 // # The commit
 //

@@ -34,3 +34,13 @@ func TestTaskOfANewerRelease(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestTicketVersion1(t *testing.T) {
+	const text = `{"version":1,"job":"k7qd2m4x","owner":{"purpose":"load","host":"edge1","pid":7,"since":"2024-03-10T12:00:00Z"},` +
+		`"target":"b3xq7mzt5kd2hw4a","split":{"Topic":"clicks","TopicID":"","Partition":2,"Broker":1,"Epoch":0,"Start":0,"End":9,` +
+		`"HighWatermark":9,"Seen":"2024-03-10T12:00:00Z","Err":null},"ledger":3}`
+	var got ticket
+	if err := decode([]byte(text), &got); err != nil || string(encode(got)) != text {
+		t.Errorf("%v: %s", err, encode(got))
+	}
+}

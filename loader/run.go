@@ -207,9 +207,7 @@ func (r *run) prepare(ctx context.Context) error {
 // work loads the workers' splits in this process.
 func (r *run) work(stop, ctx context.Context, workers []*worker) {
 	r.share(workers)
-	if r.rules.settings.Encoding.Table() && r.cfg.Operator == nil {
-		every(workers, r.cfg.Parallelism, func(w *worker) { w.sampleSchema(stop) })
-	}
+	r.sampleSchemas(stop, workers)
 	defer r.report()()
 	every(workers, r.cfg.Parallelism, func(w *worker) { w.err = w.run(stop, ctx) })
 }

@@ -241,6 +241,14 @@ func (w *worker) fixSchemas(ctx context.Context, c *chunk) error {
 	return nil
 }
 
+func (t *sharedSchema) isNew() bool { return t.stored == nil || len(t.stored.Fields) == 0 }
+
+func (r *run) sampleSchemas(ctx context.Context, workers []*worker) {
+	if r.rules.settings.Encoding.Table() && r.cfg.Operator == nil {
+		every(workers, r.cfg.Parallelism, func(w *worker) { w.sampleSchema(ctx) })
+	}
+}
+
 // sampleSchema lets a new table see some of every partition before the first commit
 // makes its types final: a small partition with a price of 2 must not shut out 2.5.
 // Whatever goes wrong here will go wrong again in the load, and be reported there.
@@ -249,7 +257,7 @@ func (w *worker) sampleSchema(ctx context.Context) {
 		return
 	}
 	t := w.sharedSchema(w.rules, 0, w.topic)
-	if _, err := t.current(ctx); err == nil && (t.stored == nil || len(t.stored.Fields) == 0) {
+	if _, err := t.current(ctx); err == nil && t.isNew() {
 		_ = w.sample(ctx, func(*router, *split.Record, routing) {})
 	}
 }

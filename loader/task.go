@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
@@ -29,6 +30,7 @@ type ticket struct {
 	Version int            `json:"version"`
 	Job     string         `json:"job"`
 	Owner   offsets.Holder `json:"owner"`
+	Target  string         `json:"target"` // its id
 	Split   split.Split    `json:"split"`
 	// Ledger is the last entry before the job's.
 	Ledger int64 `json:"ledger"`
@@ -39,7 +41,7 @@ func (w *worker) ticket(ctx context.Context) (string, error) {
 	if owner == nil {
 		return "", w.errorf("%w", cmp.Or(err, errFenced))
 	}
-	return string(encode(ticket{formatVersion, w.id, *owner, w.split, w.state.Ledger})), nil
+	return string(encode(ticket{formatVersion, w.id, *owner, w.here.ID, w.split, w.state.Ledger})), nil
 }
 
 // RunTask makes an attempt at one of a [Job]'s tasks, with the Config that
@@ -86,6 +88,7 @@ func (a *attempt) run(interrupt context.Context, r *run) (Totals, error) {
 	w := a.worker
 	err := a.load(stop, ctx, r)
 	if errors.Is(err, errRecalled) || stop.Err() != nil && errors.Is(err, stop.Err()) {
+		w.log.Info("stopped", "cause", cmp.Or(interrupt.Err(), errRecalled))
 		err = nil
 	}
 	if storeErr := a.report(ctx, r, err); storeErr != nil {
@@ -104,6 +107,15 @@ func (a *attempt) run(interrupt context.Context, r *run) (Totals, error) {
 func (a *attempt) load(stop, ctx context.Context, r *run) (err error) {
 	w := a.worker
 	w.summary.End = w.split.End
+	// With a moving target nothing else would stop it, and the records would stay on this node.
+	if w.here.ID != a.ticket.Target {
+		host, _ := os.Hostname()
+		return w.errorf("on %s, %s is not the directory that the job was submitted for: "+
+			"every node has to mount it, or have the same Hadoop configuration", host, w.target.URL)
+	}
+	w.begin = func(context.Context) (progress, error) {
+		return progress{}, w.errorf("its progress was deleted during the job")
+	}
 	if err := w.connectKafka(stop); err != nil {
 		return w.errorf("%w", err)
 	}
@@ -178,10 +190,13 @@ func (a *attempt) Claim(ctx context.Context, key offsets.Key, purpose string) (f
 // wanted returns nil if the process that launched the task still has the partition.
 func (a *attempt) wanted(ctx context.Context) error {
 	now, err := a.Holder(ctx, a.worker.key(ownerKind))
-	if was := a.ticket.Owner; err == nil && (now == nil || now.Host != was.Host || now.PID != was.PID || !now.Since.Equal(was.Since)) {
+	if err != nil {
+		return err
+	}
+	if was := a.ticket.Owner; now == nil || now.Purpose != was.Purpose || now.Host != was.Host || now.PID != was.PID || !now.Since.Equal(was.Since) {
 		return errRecalled
 	}
-	return err
+	return nil
 }
 
 func (a *attempt) watch(ctx context.Context, recall func()) {

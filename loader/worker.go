@@ -68,11 +68,16 @@ func (w *worker) backlog() int64 { return max(0, w.summary.End-w.summary.To) }
 
 // take claims and acquires the partition. It waits for any other command, since
 // those hold a partition only briefly.
-func (w *worker) take(stop, ctx context.Context) (err error) {
+func (w *worker) take(stop, ctx context.Context) error {
 	w.sound = false
 	if err := w.hold(stop, "load", anyButALoad); err != nil {
 		return err
 	}
+	return w.resume(ctx)
+}
+
+// resume acquires a partition that is claimed, and checks it against the split.
+func (w *worker) resume(ctx context.Context) (err error) {
 	if err := w.acquire(ctx, w.begin); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package yarn
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -141,10 +142,12 @@ func unpack(name string) (*parcel, error) {
 	}
 	var p parcel
 	// The version is kept even if a later one's other fields do not fit.
-	if err = json.Unmarshal(data, &p); p.Version > parcelVersion {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields() // or an older --binary would load without a setting
+	if err = decoder.Decode(&p); p.Version > parcelVersion {
 		return nil, fmt.Errorf("the job was submitted by a newer release, in format %d; give --binary that release", p.Version)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w; --binary has to be the release that submits the job", name, err)
 	}
 	for name, data := range p.Files {
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {

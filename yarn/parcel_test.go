@@ -65,4 +65,17 @@ func TestParcelVersions(t *testing.T) {
 	if _, err := open(`{"version":2,"config":[]}`); err == nil || !strings.Contains(err.Error(), "newer release") {
 		t.Error(err)
 	}
+	if _, err := open(`{"version":1,"config":{"Redact":true}}`); err == nil || !strings.Contains(err.Error(), "--binary") {
+		t.Errorf("an unknown setting gives: %v", err)
+	}
+}
+
+func TestLastAttempt(t *testing.T) {
+	t.Setenv("mapreduce_map_maxattempts", "4")
+	for n, want := range map[string]bool{"0": false, "2": false, "3": true, "1000": false, "1003": true} {
+		t.Setenv("mapreduce_task_attempt_id", "attempt_1700000000000_0042_m_000000_"+n)
+		if lastAttempt() != want {
+			t.Errorf("attempt %s is the last: %t", n, !want)
+		}
+	}
 }

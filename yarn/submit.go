@@ -31,7 +31,11 @@ const killTime = 25 * time.Second
 // submit runs the job to its end. It always returns an error that says how the job
 // went, since only the loader can tell whether its work was done.
 func (c *client) submit(ctx context.Context, input, output string) error {
-	dir, err := os.MkdirTemp("", "kafka-hadoop-loader-")
+	temp, err := filepath.Abs(os.TempDir()) // it goes into URLs
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(temp, "kafka-hadoop-loader-")
 	if err != nil {
 		return err
 	}

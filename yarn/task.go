@@ -70,7 +70,8 @@ func lastAttempt() bool {
 	id := os.Getenv("mapreduce_task_attempt_id")
 	n, err := strconv.Atoi(id[strings.LastIndex(id, "_")+1:])
 	most, _ := strconv.Atoi(os.Getenv("mapreduce_map_maxattempts"))
-	return err == nil && n+1 >= most
+	// An application master that takes over numbers its attempts from the next thousand.
+	return err == nil && n%1000+1 >= most
 }
 
 // A reporter speaks Streaming's protocol for counters and status, between the lines of the log.

@@ -184,6 +184,14 @@ func TestMistakesChangeNothing(t *testing.T) {
 	equal(t, errors.Is(yarn.RunTask(t.Context(), nil, strings.NewReader(""), io.Discard, io.Discard), loader.ErrUsage), true)
 }
 
+func TestRelativeTemporaryDirectory(t *testing.T) {
+	s := newSite(t, loader.Config{})
+	t.Chdir(t.TempDir())
+	t.Setenv("TMPDIR", ".")
+	s.produce(0, events(1)...)
+	s.load(1)
+}
+
 func TestDryRunSubmitsNothing(t *testing.T) {
 	s := newSite(t, loader.Config{DryRun: true})
 	s.produce(0, events(2)...)

@@ -3,11 +3,19 @@ package loader
 import (
 	"context"
 	"slices"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/preview"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/schema"
 )
 
-// Topics returns the topics that Run would load, those of other shards too. It
-// asks Kafka only if there is a Filter.
-func Topics(ctx context.Context, cfg Config) ([]string, error) {
+func init() {
+	preview.Topics = func(ctx context.Context, cfg any) ([]string, error) { return previewTopics(ctx, cfg.(Config)) }
+	preview.Schemas = func(ctx context.Context, cfg any) (map[string]*schema.Type, error) {
+		return previewSchemas(ctx, cfg.(Config))
+	}
+}
+
+func previewTopics(ctx context.Context, cfg Config) ([]string, error) {
 	_, cfg, err := newRun(cfg)
 	if err != nil || cfg.Filter == "" {
 		return cfg.Topics, err
@@ -26,10 +34,7 @@ func Topics(ctx context.Context, cfg Config) ([]string, error) {
 	return slices.Compact(topics), err
 }
 
-// Schemas does a dry run, and returns for each topic the schema that its Parquet
-// or Avro files would have after the first records, as the JSON that the target
-// stores. With an Operator it is the first output's, as stored so far.
-func Schemas(ctx context.Context, cfg Config) (map[string][]byte, error) {
+func previewSchemas(ctx context.Context, cfg Config) (map[string]*schema.Type, error) {
 	cfg.DryRun = true
 	r, cfg, err := newRun(cfg)
 	if err != nil {
@@ -42,13 +47,13 @@ func Schemas(ctx context.Context, cfg Config) (map[string][]byte, error) {
 	if summary, err := r.do(ctx); summary == nil {
 		return nil, err
 	}
-	schemas := map[string][]byte{}
+	schemas := map[string]*schema.Type{}
 	for _, t := range r.topics {
 		grown, err := r.sharedSchema(r.rules, 0, t.name).current(ctx)
 		if err != nil {
 			return nil, err
 		}
-		schemas[t.name] = encode(grown.Fix())
+		schemas[t.name] = grown.Fix()
 	}
 	return schemas, nil
 }

@@ -2,7 +2,6 @@ package hive
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
-
-	"github.com/magiconair/properties"
+	"unicode/utf16"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/kerberos"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
@@ -99,18 +97,24 @@ func (d beelineDialer) dial(ctx context.Context) (session, error) {
 	return s, nil
 }
 
+// writeLogin writes ASCII alone, since Java reads properties as Latin-1.
 func (d beelineDialer) writeLogin(path string) error {
-	p := properties.NewProperties()
-	p.DisableExpansion = true
-	p.MustSet("url", d.url.text)
-	p.MustSet("driver", "org.apache.hive.jdbc.HiveDriver")
-	p.MustSet("user", d.url.user) // beeline would ask for any that is missing
-	p.MustSet("password", d.url.password)
-	var text bytes.Buffer
-	if _, err := p.Write(&text, properties.ISO_8859_1); err != nil {
-		return err
+	var text []byte
+	for _, p := range [][2]string{
+		{"url", d.url.text}, {"driver", "org.apache.hive.jdbc.HiveDriver"},
+		{"user", d.url.user}, {"password", d.url.password}, // beeline would ask for any that is missing
+	} {
+		text = append(text, p[0]+"="...)
+		for _, unit := range utf16.Encode([]rune(p[1])) {
+			if unit <= ' ' || unit > '~' || unit == '\\' {
+				text = fmt.Appendf(text, `\u%04X`, unit)
+			} else {
+				text = append(text, byte(unit))
+			}
+		}
+		text = append(text, '\n')
 	}
-	return os.WriteFile(path, text.Bytes(), 0o600)
+	return os.WriteFile(path, text, 0o600)
 }
 
 func (d beelineDialer) start(env []string) (*beelineSession, error) {

@@ -11,8 +11,6 @@ import (
 	"io"
 	"maps"
 	"net"
-	"os"
-	"os/user"
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -74,7 +72,7 @@ func (d thriftDialer) connect(ctx context.Context, server string) (net.Conn, err
 
 func (d thriftDialer) logIn(ctx context.Context, s *thriftSession) error {
 	defer s.watch(ctx)()
-	name := cmp.Or(d.url.user, os.Getenv("HADOOP_USER_NAME"), systemUser())
+	name := d.url.user
 	password := cmp.Or(d.url.password, "anonymous") // SASL takes no empty one
 
 	conf := &thrift.TConfiguration{MaxFrameSize: thrift.DEFAULT_MAX_MESSAGE_SIZE}
@@ -99,13 +97,6 @@ func (d thriftDialer) logIn(ctx context.Context, s *thriftSession) error {
 	}
 	s.handle = resp.SessionHandle
 	return nil
-}
-
-func systemUser() string {
-	if u, err := user.Current(); err == nil {
-		return u.Username
-	}
-	return "anonymous"
 }
 
 // The kinds of message in Thrift's SASL handshake.

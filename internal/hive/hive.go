@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"strings"
 	"sync"
 	"time"
@@ -85,7 +86,9 @@ func (c Config) prepare() (*jdbcURL, dialer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	u.user = cmp.Or(c.User, u.user)
+	if u.user = cmp.Or(c.User, u.user); u.user == "" && !u.kerberos {
+		u.user = cmp.Or(os.Getenv("HADOOP_USER_NAME"), systemUser())
+	}
 	if c.PasswordFile != "" {
 		text, err := os.ReadFile(c.PasswordFile)
 		if err != nil {
@@ -104,6 +107,13 @@ func (c Config) prepare() (*jdbcURL, dialer, error) {
 		d, err = newThriftDialer(u)
 	}
 	return u, d, err
+}
+
+func systemUser() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return "anonymous"
 }
 
 // An Error is Hive's refusal of a statement. The session goes on.

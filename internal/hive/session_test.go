@@ -62,6 +62,33 @@ func TestBeelineThatDies(t *testing.T) {
 	}
 }
 
+func TestWhatBeelineLogsInWith(t *testing.T) {
+	t.Setenv("HADOOP_USER_NAME", "etl")
+	cfg := fakeBeeline(t, `read _ file; eval cp "$file" "$0.login"; read mark; echo "Connected to: Hive"; echo "Unknown command: ${mark#!}"`)
+	cfg.PasswordFile = cfg.Beeline + ".password"
+	if err := os.WriteFile(cfg.PasswordFile, []byte(` é\😀`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ given, url, user string }{
+		{";principal=hive/h@R", "/;principal=hive/h@R", ""},
+		{";transportMode=http", "/;transportMode=http", "etl"},
+		{"/db;user=me;password=old;httpPath=a%20b?x=1;y=2#v=3", "/db;httpPath=a%20b?x=1;y=2#v=3", "me"},
+	} {
+		const server = scheme + "127.0.0.1:1"
+		cfg.URL = server + c.given
+		conn, err := Open(t.Context(), cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = conn.Close()
+		got, _ := os.ReadFile(cfg.Beeline + ".login")
+		want := "url=" + server + c.url + "\ndriver=org.apache.hive.jdbc.HiveDriver\nuser=" + c.user + "\n" + `password=\u0020\u00E9\u005C\uD83D\uDE00` + "\n"
+		if diff := cmp.Diff(want, string(got)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.given, diff)
+		}
+	}
+}
+
 func TestBeelineThatHangs(t *testing.T) {
 	cfg := fakeBeeline(t, `read login; read mark; echo "Connected to: Hive"; echo "Unknown command: ${mark#!}"; sleep 600`)
 	cfg.Timeout = 1

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,7 +17,7 @@ const scheme = "jdbc:hive2://"
 
 // A jdbcURL is jdbc:hive2://host:port,.../database;setting=value?conf=value#variable=value.
 type jdbcURL struct {
-	text     string
+	text     string   // for beeline, which would prefer a user or password in it to the flags
 	servers  []string // host:port
 	database string
 	conf     map[string]string // as OpenSession takes it
@@ -46,7 +47,7 @@ func parseURL(text string) (*jdbcURL, error) {
 		return refuse("does not start with " + scheme)
 	}
 	rest := text[len(scheme):]
-	u := &jdbcURL{text: scheme + rest, conf: map[string]string{}}
+	u := &jdbcURL{conf: map[string]string{}}
 	rest, variables, _ := strings.Cut(rest, "#")
 	rest, conf, _ := strings.Cut(rest, "?")
 	rest, settings, _ := strings.Cut(rest, ";")
@@ -73,25 +74,39 @@ func parseURL(text string) (*jdbcURL, error) {
 		u.conf["use:database"] = database
 	}
 
+	u.text = scheme + servers + "/" + database // beeline needs the slash
+
 	for _, list := range [][2]string{{"", settings}, {"set:hiveconf:", conf}, {"set:hivevar:", variables}} {
 		for pair := range strings.SplitSeq(list[1], ";") {
-			key, value, ok := strings.Cut(pair, "=")
+			key, spelt, ok := strings.Cut(pair, "=")
 			key = strings.TrimSpace(key)
+			value, err := url.PathUnescape(spelt)
 			switch {
 			case !ok && key == "":
 			case !ok:
 				return refuse("has a setting with no = (a password with ; ? or # in it must come from a file)")
+			case err != nil:
+				return refuse("has a % that is not written as %25")
 			case list[0] != "":
 				u.conf[list[0]+key] = value
 			default:
 				if err := u.set(key, value); err != nil {
 					return nil, err
 				}
+				if !strings.EqualFold(key, "user") && !strings.EqualFold(key, "password") {
+					u.text += ";" + key + "=" + spelt
+				}
 			}
 			if value != "" && secretKey.MatchString(key) {
-				u.secrets = append(u.secrets, value)
+				u.secrets = append(u.secrets, slices.Compact([]string{value, spelt})...)
 			}
 		}
+	}
+	if conf != "" {
+		u.text += "?" + conf
+	}
+	if variables != "" {
+		u.text += "#" + variables
 	}
 	return u, nil
 }

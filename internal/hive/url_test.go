@@ -23,6 +23,7 @@ func TestParseURL(t *testing.T) {
 			secrets: []string{"a=b/c", "p"},
 		},
 		"jdbc:hive2://h:1/;principal=hive/_HOST@R;retries=2": {servers: []string{"h:1"}, kerberos: true, needsBeeline: "has principal="},
+		"jdbc:hive2://h:1/;password=a%40b+c":                 {servers: []string{"h:1"}, password: "a@b+c", secrets: []string{"a@b+c", "a%40b+c"}},
 		"jdbc:hive2://h:1/;transportMode=http":               {servers: []string{"h:1"}, needsBeeline: "has transportMode="},
 		"jdbc:hive2://h:1/;sssl=true": {
 			servers: []string{"h:1"}, needsBeeline: "has a setting that only beeline may know (did you mean ssl?)",
@@ -52,6 +53,7 @@ func TestMistakesAreNamedWithoutTheURL(t *testing.T) {
 		"jdbc:hive2://h/db&password=hunter2":                                    "a database",
 		"jdbc:hive2://h/;password=a;hunter2":                                    "must come from a file",
 		"jdbc:hive2://h/;password=a;hunter2=b":                                  "takes beeline",
+		"jdbc:hive2://h/;password=%hunter2":                                     "written as %25",
 		"jdbc:hive2://h/;ssl=hunter2":                                           "true or false",
 		"jdbc:hive2://h/;ssl=true;sslTrustStore=/no;trustStorePassword=hunter2": "sslTrustStore /no",
 	} {

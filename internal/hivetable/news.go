@@ -46,13 +46,18 @@ func (v *visit) readNews(ctx context.Context, t *table, parts []loader.Partition
 	for _, part := range parts {
 		g.Go(func() error {
 			at := from.Topics[part.Topic][part.Partition]
-			h, err := v.readLedger(reading, part, at)
+			l := ledger.Ledger{FS: v.target.FS, Dir: v.home("ledger", output.DirName(part.Topic), strconv.Itoa(int(part.Partition)))}
+			h, err := readLedger(reading, l, at)
 			if h == nil {
+				return err
+			}
+			files, err := newFiles(reading, l, h, at)
+			if err != nil {
 				return err
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			n.take(t, h, at)
+			n.take(t, files, h.Flaws)
 			// An entry is published before its files. It is whole only if this run
 			// has seen the offset move past it.
 			if h.Next <= part.To {
@@ -78,8 +83,7 @@ func (v *visit) readNews(ctx context.Context, t *table, parts []loader.Partition
 var errPartial = errors.New("earlier entries are not read")
 
 // readLedger returns nil if there is no entry after at.
-func (v *visit) readLedger(ctx context.Context, part loader.PartitionSummary, at position) (*ledger.History, error) {
-	l := ledger.Ledger{FS: v.target.FS, Dir: v.home("ledger", output.DirName(part.Topic), strconv.Itoa(int(part.Partition)))}
+func readLedger(ctx context.Context, l ledger.Ledger, at position) (*ledger.History, error) {
 	if more, err := l.Beyond(ctx, at.Entry); !more {
 		return nil, err
 	}
@@ -94,16 +98,38 @@ func (v *visit) readLedger(ctx context.Context, part loader.PartitionSummary, at
 	return h, nil
 }
 
-func (n *news) take(t *table, h *ledger.History, at position) {
-	if i := slices.IndexFunc(h.Flaws, func(err error) bool { return !errors.Is(err, errPartial) }); i >= 0 {
-		t.note("Table %s may lack partitions: %v. Run verify.", t, h.Flaws[i])
+// newFiles returns the files of h that Hive may not know of. A compaction lists
+// old records again, whose partition may have been dropped on purpose. So does a
+// repair, but its directory may have been missing when Hive was told of the rest.
+func newFiles(ctx context.Context, l ledger.Ledger, h *ledger.History, at position) ([]ledger.File, error) {
+	old := func(f ledger.File) bool { return f.Era < at.Era || f.Era == at.Era && f.Last < at.Next }
+	files := slices.DeleteFunc(h.Files(), func(f ledger.File) bool { return f.Rejected || f.Gone })
+	if !slices.ContainsFunc(files, old) {
+		return files, nil
+	}
+	repaired := map[string]bool{}
+	for n := h.Last; n > at.Entry; n-- {
+		e, err := l.Read(ctx, n)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, ledger.ErrDamaged) {
+			break // it is pruned, or among the flaws
+		} else if err != nil {
+			return nil, err
+		}
+		if e.Repair {
+			for _, f := range e.Files {
+				repaired[path.Dir(f.Path)] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(files, func(f ledger.File) bool { return old(f) && !repaired[path.Dir(f.Path)] }), nil
+}
+
+func (n *news) take(t *table, files []ledger.File, flaws []error) {
+	if i := slices.IndexFunc(flaws, func(err error) bool { return !errors.Is(err, errPartial) }); i >= 0 {
+		t.note("Table %s may lack partitions: %v. Run verify.", t, flaws[i])
 	}
 	fits := map[string]bool{}
-	for _, f := range h.Files() {
-		// A compaction lists old records again. Their partition may have been dropped on purpose.
-		if f.Rejected || f.Gone || f.Era < at.Era || f.Era == at.Era && f.Last < at.Next {
-			continue
-		}
+	for _, f := range files {
 		dir := path.Dir(f.Path)
 		if _, seen := fits[dir]; !seen {
 			_, fits[dir] = t.tree.values(dir)
@@ -170,28 +196,25 @@ func (v *visit) readSchemas(ctx context.Context, n *news) error {
 		}
 		data, err := io.ReadAll(io.LimitReader(f, maxSchema))
 		_ = f.Close()
+		s := new(schema.Type)
 		if err == nil {
-			err = n.addSchema(data)
+			err = json.Unmarshal(data, s)
+		}
+		if err == nil {
+			err = rows.Check(s)
 		}
 		if err != nil {
 			return fmt.Errorf("the schema %s: %w", name, err)
 		}
+		n.addSchema(s)
 	}
 	return nil
 }
 
-func (n *news) addSchema(stored []byte) error {
-	s := new(schema.Type)
-	if err := json.Unmarshal(stored, s); err != nil {
-		return err
-	}
-	if err := rows.Check(s); err != nil {
-		return err
-	}
+func (n *news) addSchema(s *schema.Type) {
 	if n.schema == nil || !rows.Extends(n.schema, s) {
 		n.schema = s
 	}
-	return nil
 }
 
 // loaded lists the partitions of the table's topics that have a ledger.

@@ -44,7 +44,7 @@ func TestTrees(t *testing.T) {
 	for _, c := range []struct{ layout, root, keys, dir, values, foreign string }{
 		{output.DefaultLayout, "%5Fa.b", "d", "%5Fa.b/d=2024-03-10", "2024-03-10", "%5Fa.b/d=2024-03-10/h=09"},
 		{"/x/./{ year }/{Month}{DAY}/{HOUR}-{MIN}/t={topic}/", "x", "year day minute", "x/2024/0310/09-30/t=_a.b", "2024 0310 09-30", "x/2024/0310/09-30/t=c"},
-		{"{TOPIC}-{PARTITION}/the-id=v{field:a.b}", "", "kafka_partition the_id", "%5Fa.b-3/the-id=v%2F%25%FF", "_a.b-3 v/%%FF", "c-3/the-id=v1"},
+		{"{TOPIC}-{PARTITION}/the-id=v{field:a.b}", "", "kafka_partition the_id", "%5Fa.b-3/the-id=v%2F%25%FF", "_a.b-3 v/%?~29c33f833b838be2", "c-3/the-id=v1"},
 		{".", "", "", ".", "", "a"},
 	} {
 		tree, err := parseTree(c.layout, "_a.b")
@@ -52,6 +52,26 @@ func TestTrees(t *testing.T) {
 		values, ok := tree.values(c.dir)
 		_, foreign := tree.values(c.foreign)
 		equal(t, c.layout, []any{tree.root(), strings.Join(tree.keys(), " "), strings.Join(values, " "), ok, foreign}, []any{c.root, c.keys, c.values, true, false})
+	}
+}
+
+func TestEachValueIsAPartitionOfItsOwn(t *testing.T) {
+	const text = "{field:a}"
+	layout, err := output.ParseLayout(text, time.UTC)
+	check(t, err)
+	tree, err := parseTree(text, "t")
+	check(t, err)
+	seen := map[string]bool{}
+	for value, kept := range map[string]bool{
+		"a ": false, "a%20": true, "\x00": false, "%00": true, "\xe9": false, "\xe8": false, "%E9": true, "?": true, "é": true,
+		"a_INTERMEDIATE_": false, "a%5FINTERMEDIATE_": true, strings.Repeat("é", 127) + " ": false,
+	} {
+		dir, _ := layout.Place("t", 0, 0, []string{value})
+		values, _ := tree.values(dir)
+		if got := values[0]; seen[got] || (got == value) != kept || len(got) > 255 || !utf8.ValidString(got) {
+			t.Errorf("%q is stored as %q", value, got)
+		}
+		seen[values[0]] = true
 	}
 }
 

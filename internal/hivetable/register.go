@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/preview"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
@@ -191,9 +192,10 @@ func (v *visit) rehearse(ctx context.Context, t *table, parts []loader.Partition
 
 func (v *visit) addSample(ctx context.Context, t *table, n *news) (err error) {
 	if v.samples == nil {
-		if v.samples, err = loader.Schemas(ctx, v.cfg); err != nil {
+		if v.samples, err = preview.Schemas(ctx, v.cfg); err != nil {
 			return err
 		}
 	}
-	return n.addSchema(v.samples[t.topics[0]])
+	n.addSchema(v.samples[t.topics[0]])
+	return nil
 }

@@ -240,3 +240,18 @@ func TestStoredBookmarks(t *testing.T) {
 		}
 	}
 }
+
+func TestRepairedDirectoryIsRegistered(t *testing.T) {
+	w := newWorld(t)
+	w.produce(0, "01")
+	w.produce(0, "02")
+	w.load()
+	check(t, os.RemoveAll(w.path("clicks/d=2024-03-01")))
+	w.round(w.registrar())
+	w.hasDays("02")
+
+	_, err := loader.Verify(t.Context(), w.cfg, loader.VerifyOptions{Repair: true})
+	check(t, err)
+	w.round(w.registrar())
+	w.hasDays("01", "02")
+}

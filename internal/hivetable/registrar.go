@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/preview"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/schema"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -71,7 +73,7 @@ func (r *Registrar) Check(ctx context.Context, cfg loader.Config) error {
 	if err != nil {
 		return err
 	}
-	topics, err := loader.Topics(ctx, cfg)
+	topics, err := preview.Topics(ctx, cfg)
 	if err != nil {
 		return err
 	}
@@ -126,7 +128,7 @@ type visit struct {
 
 	conn        conn
 	unreachable error
-	samples     map[string][]byte // in a dry run, the schemas by topic
+	samples     map[string]*schema.Type // in a dry run, the schemas by topic
 }
 
 // visit calls fn with each of the topics' tables.

@@ -1,6 +1,7 @@
 package hivetable
 
 import (
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"path"
@@ -148,14 +149,9 @@ func (t *tree) values(dir string) (values []string, ok bool) {
 
 var escape = regexp.MustCompile(`%[0-9A-F]{2}`)
 
-// unescape leaves as they are the bytes that no metastore could hold: NUL, and
-// what is not UTF-8, which is all that a directory has escaped above ASCII.
 func unescape(name string) string {
 	return escape.ReplaceAllStringFunc(name, func(e string) string {
 		b, _ := hex.DecodeString(e[1:])
-		if b[0] == 0 || b[0] >= utf8.RuneSelf {
-			return e
-		}
 		return string(b)
 	})
 }
@@ -165,11 +161,18 @@ const nullValue = "__HIVE_DEFAULT_PARTITION__"
 
 // Hive refuses a value with one of its own words in it, which would hold up all
 // later partitions. MySQL compares names without the spaces at their end.
-var unstorable = regexp.MustCompile(`_(HIVE_DEFAULT_|INTERMEDIATE_)| $`)
+var unstorable = regexp.MustCompile(`_(HIVE_DEFAULT_|INTERMEDIATE_)| $|\x00`)
 
+// storable respells what a metastore cannot hold. The hash keeps it apart from a
+// value that has that spelling by itself, for one partition is one directory.
 func storable(value string) string {
-	if value == nullValue {
+	if value == nullValue || utf8.ValidString(value) && !unstorable.MatchString(value) {
 		return value
 	}
-	return unstorable.ReplaceAllStringFunc(value, func(s string) string { return fmt.Sprintf("%%%02X%s", s[0], s[1:]) })
+	const maxValue = 255
+	spell := func(s string) string { return fmt.Sprintf("%%%02X%s", s[0], s[1:]) }
+	sum := sha256.Sum256([]byte(value))
+	tail := fmt.Sprintf("~%x", sum[:8])
+	text := strings.ToValidUTF8(unstorable.ReplaceAllStringFunc(value, spell), "?")
+	return strings.ToValidUTF8(text[:min(len(text), maxValue-len(tail))], "") + tail
 }

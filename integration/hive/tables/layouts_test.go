@@ -40,7 +40,7 @@ func TestLayouts(t *testing.T) {
 func TestPartitionValuesStayText(t *testing.T) {
 	s := plainSite(t, "visits")
 	s.checkPartitionValues("visits")
-	s.gives("SELECT count(*), count(DISTINCT region) FROM $db.visits", "17|17")
+	s.gives("SELECT count(*), count(DISTINCT region) FROM $db.visits", "18|18")
 	s.gives("SELECT get_json_object(value, '$.n') FROM $db.visits WHERE region = '__HIVE_DEFAULT_PARTITION__'", "0")
 	s.gives("SELECT get_json_object(value, '$.n') FROM $db.visits WHERE region = 'a/b'", "3")
 }
@@ -48,10 +48,13 @@ func TestPartitionValuesStayText(t *testing.T) {
 // checkPartitionValues loads a record for each of some awkward values.
 func (s *site) checkPartitionValues(topic string) {
 	s.Helper()
-	asStored := map[string]string{"": "__HIVE_DEFAULT_PARTITION__", "x y ": "x y%20", "a_INTERMEDIATE_ORIGINAL": "a%5FINTERMEDIATE_ORIGINAL", "\x00": "%00"}
+	asStored := map[string]string{
+		"": "__HIVE_DEFAULT_PARTITION__", "x y ": "x y%20~9df0ef7fca22e81a", "\x00": "%00~6e340b9cffb37a98",
+		"a_INTERMEDIATE_ORIGINAL": "a%5FINTERMEDIATE_ORIGINAL~b2b83675f662d030",
+	}
 	var records, want []string
 	for n, region := range []string{
-		"", "North", "north", "a/b", "10:30", "../..", `'); DROP TABLE visits; --`, `"\`, "${env:HOME}", "a\nb\tc", "é中", "_x", "50%,*", "x y", "x y ", "a_INTERMEDIATE_ORIGINAL", "\x00",
+		"", "North", "north", "a/b", "10:30", "../..", `'); DROP TABLE visits; --`, `"\`, "${env:HOME}", "a\nb\tc", "é中", "_x", "50%,*", "x y", "x y ", "x y%20", "a_INTERMEDIATE_ORIGINAL", "\x00",
 	} {
 		quoted, _ := json.Marshal(region)
 		records = append(records, fmt.Sprintf(`{"n":%d,"REGION":%s}`, n, quoted))

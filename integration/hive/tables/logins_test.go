@@ -48,7 +48,7 @@ func TestPasswordOverTLS(t *testing.T) {
 	s.shell.Env = append(s.shell.Env, "PATH="+filepath.Dir(spy)+":"+os.Getenv("PATH"), "TMPDIR="+scratch)
 	s.produce("clicks", 0, click(2))
 	load(server.URL+";retries=1;user=loader;password=hunter2", 1).Says("beeline says: ", "Error validating the login")
-	load(server.URL+";retries=1", 0, login...)
+	load(server.URL+";retries=1;user=other;password=old", 0, login...) // the flags win
 	s.gives(selectN, "1", "2")
 	if args := string(servers.Must(os.ReadFile(spy + ".args"))); strings.Contains(args, "hunter2") || strings.Contains(args, "jdbc:") {
 		t.Errorf("beeline's command line was %s", args)

@@ -23,7 +23,7 @@ LOUD = $(if $(shell command -v java >/dev/null && command -v mvn),,-v)
 # which cannot see the sources of the binary that the tests build.
 ON_SERVERS = CGO_ENABLED=0 go test -p 1 -count=1 -timeout 20m $(LOUD) $(TESTFLAGS)
 
-.PHONY: build demo tour test test-unit test-integration $(SUITES:%=test-%) dist lint fuzz chaos bench bench-scale clean help
+.PHONY: build demo tour test test-unit test-integration test-thorough $(SUITES:%=test-%) dist lint fuzz chaos bench bench-scale clean help
 .NOTPARALLEL:
 
 build: ## Build the static binary into bin/
@@ -46,6 +46,9 @@ test-unit: ## Run the unit tests with the race detector
 
 test-integration: ## Test on real ZooKeeper, Kafka and HDFS; needs Java and Maven
 	@$(ON_SERVERS) $(CORE)
+
+test-thorough: ## Inject a fault at every operation, and run thousands of schedules
+	CGO_ENABLED=0 go test -timeout 30m $(TESTFLAGS) ./loader -thorough
 
 test-secure: ## Test Kerberos, TLS, SASL, WebHDFS, failover and Oozie
 test-yarn: ## Test on real YARN

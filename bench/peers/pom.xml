@@ -77,6 +77,10 @@
         <configuration>
           <configLocation>google_checks.xml</configLocation>
           <violationSeverity>warning</violationSeverity>
+          <sourceDirectories>
+            <sourceDirectory>src/main/java</sourceDirectory>
+            <sourceDirectory>../../integration/servers</sourceDirectory>
+          </sourceDirectories>
         </configuration>
         <dependencies>
           <dependency>

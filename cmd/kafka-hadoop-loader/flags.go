@@ -37,7 +37,7 @@ func newFlags(s *session) flags {
 		maxDuration: &option{Name: "max-duration", Arg: "DURATION", Usage: "Then commit what is read, and exit 0", Store: settings.Parsed(&cfg.MaxDuration, settings.ParseDuration)},
 		shard:       &option{Name: "shard", Arg: "I/N", Usage: "Only the I-th of N shares of the partitions, counting from 0", Store: cfg.Shard.Set},
 		metricsFile: &option{Name: "metrics-file", Arg: "FILE", Usage: "Keep Prometheus metrics here, for node_exporter's textfile collector", Store: settings.Text(&s.metricsFile)},
-		config:      &option{Name: "config", Arg: "FILE", Usage: "YAML file with the flags' long names, and target, as keys", Store: settings.Text(&s.configFile)},
+		config:      &option{Name: "config", Arg: "FILE", Usage: "YAML file with the flags' long names as keys", Store: settings.Text(&s.configFile)},
 		dryRun:      &option{Name: "dry-run", Usage: "Show the plan and change nothing", Store: settings.Switch(&cfg.DryRun)},
 		target:      &option{Name: "target", Store: settings.Text(&cfg.Target.URL)},
 	}

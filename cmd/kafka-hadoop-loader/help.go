@@ -11,9 +11,9 @@ const (
 	helpWidth  = 80
 	flagColumn = 30
 
-	settingsHelp = `Flags go before or after TARGET. Each has a variable (KHL_ZK_CONNECT) and a key
-in the --config file (zk-connect); so has TARGET. A flag beats a variable, which
-beats the file. Sizes read like 256MiB or 1g, and durations like 15m, 2h or 7d.`
+	settingsHelp = `Flags go anywhere on the line. Each has a variable (KHL_LOG_FORMAT) and a key in
+the YAML file of --config (log-format). A flag beats a variable, which beats the
+file. Sizes read like 256MiB or 1g, and durations like 15m, 2h or 7d.`
 )
 
 // help is the commands, as urfave/cli's template sees them.
@@ -22,7 +22,7 @@ type help []*command
 // Overview is the help of the default command, with the others listed.
 func (h help) Overview() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Moves Kafka topics into dated files on HDFS, exactly once.\n\nUsage:\n  %s %s\n  %[1]s COMMAND [flags] TARGET\n", program, h[0].synopsis)
+	fmt.Fprintf(&b, "Moves Kafka topics into dated files on HDFS, exactly once.\n\nUsage:\n  %s %s\n  %[1]s COMMAND [flags] ...\n", program, h[0].synopsis)
 	fmt.Fprintf(&b, "  %s help [COMMAND] | --version\n\nCommands:\n", program)
 	return b.String() + h.list("") + h[0].details()
 }

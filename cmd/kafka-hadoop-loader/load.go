@@ -29,7 +29,7 @@ under TARGET, exactly once, and stops. Run it again to load what is new.
 
 TARGET is hdfs://host:port/path, hdfs://nameservice/path, the same with webhdfs
 or swebhdfs, file:///path, or a bare path, which means what it would mean to
-hadoop fs.`,
+hadoop fs. It can also be given as KHL_TARGET, or as target in the config file.`,
 		examples: `# Two topics into daily directories on HDFS
 -t clicks,orders -z zk1:2181 hdfs://namenode:8020/data
 # See where records would go, without ZooKeeper and without changing anything

@@ -33,7 +33,7 @@ const exitHelp = `    0  Done, also when there was nothing new
     1  Failed; nothing is lost, and running again is safe
     2  Wrong usage or configuration
     3  Needs a person; the message gives the command that goes on
-    4  Another live run holds a partition
+    4  Another live run holds a partition or an ETL process
   130  Interrupted`
 
 var errInterrupted = errors.New("interrupted")

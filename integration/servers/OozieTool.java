@@ -59,7 +59,7 @@ public class OozieTool {
   private static void shell(String action, String captured) throws Exception {
     System.setProperty("oozie.action.conf.xml", action);
     System.setProperty("oozie.action.output.properties", captured);
-    PrintStream out = System.out;
+    final PrintStream out = System.out;
     System.setOut(System.err);
     ShellMain.main(new String[0]);
     Properties data = new Properties();

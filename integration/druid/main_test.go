@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -22,7 +23,11 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
-func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
+func TestMain(m *testing.M) {
+	// The tests mostly wait for Druid, which has four slots. The command line may still say otherwise.
+	_ = flag.Set("test.parallel", "4")
+	os.Exit(product.Main(m))
+}
 
 const fixtures = "../../internal/agent/testdata/"
 

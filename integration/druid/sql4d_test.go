@@ -63,7 +63,7 @@ func TestAdoption(t *testing.T) {
 		s.write("sqls/../199912"+day+"/rows", "1999-12-"+day+",x\n")
 	}
 	product.Equal(t, "tasks", s.once(0).Submitted, 3)
-	history := []string{"done attempts=1 loaded=0/0 rows=0", "failed attempts=3 loaded=0/0 rows=0",
+	history := []string{"done attempts=3 loaded=0/0 rows=0", "failed attempts=3 loaded=0/0 rows=0",
 		"done attempts=2 loaded=1/1 rows=1", "done attempts=3 loaded=1/1 rows=1", "done attempts=1 loaded=1/1 rows=1"}
 	settles(t, "the status", func() []string { return s.windows("old") }, history...)
 

@@ -167,6 +167,7 @@ func (a *Agent) withoutTask(ctx context.Context, j *job, in input, why error) er
 		return a.fail(ctx, j, why.Error())
 	case !errors.Is(why, errNoMarker):
 		a.about(j.src, &j.Window).Warn("the window must wait", "error", why)
+		a.noteFailure(j, druid.Brief(why.Error()))
 	}
 	j.Status, j.Awaiting = state.NotDone, true
 	_, err := a.store.Save(ctx, &j.Window, nil)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
@@ -89,10 +90,13 @@ func (a *Agent) review(ctx context.Context, src state.Source, windows []state.Wi
 			continue
 		}
 		markers, err := readMarkers(ctx, place, src.Statement, w.Start, seen)
+		unwatched := w.Revision == 0 && w.Status == state.Done // it was done before the source came to wait for markers
 		switch revision := revisionOf(markers); {
+		case errors.Is(err, errNoMarker) && unwatched:
+			w.Revision = state.Premature
 		case errors.Is(err, errNoMarker):
 			continue
-		case errors.Is(err, errBadMarker):
+		case errors.Is(err, errBadMarker), errors.Is(err, fs.ErrPermission):
 			unfit = cmp.Or(unfit, err)
 			continue
 		case err != nil:
@@ -101,8 +105,8 @@ func (a *Agent) review(ctx context.Context, src state.Source, windows []state.Wi
 			w.Awaiting = false
 		case w.Revision == revision:
 			continue
-		case w.Revision == 0 && w.Status == state.Done:
-			w.Revision = revision // it was done before the source came to wait for markers
+		case unwatched:
+			w.Revision = revision
 		default:
 			a.about(src, &w).Info("the marker has changed, so the window is indexed again")
 			reopen(&w)

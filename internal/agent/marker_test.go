@@ -185,3 +185,54 @@ func TestChangingWhatIsWaitedFor(t *testing.T) {
 		equal(t, "tasks", w.files(), []string{"1999-12-31T00/a", "1999-12-31T01/b"})
 	})
 }
+
+func TestWindowIndexedBeforeItsMarkerGoesAgain(t *testing.T) {
+	simulate(t, "", func(w *world) {
+		w.write("data/1999-12-31T00/a", "x")
+		w.await(hourly, "1999-12-31T00 AND 1999-12-31T01", "BREAK BY 'hour'")
+		w.once()
+		w.await(hourly, "1999-12-31T00 AND 1999-12-31T01", "BREAK BY 'hour' WAIT FOR SUCCESS")
+		w.once()
+		w.write("data/1999-12-31T00/b", "x")
+		w.mark("1999-12-31T00", 1)
+		w.once()
+		w.once()
+		equal(t, "tasks", w.files(), []string{"1999-12-31T00/a", "1999-12-31T00/a 1999-12-31T00/b"})
+	})
+}
+
+// denying is a file system on which one name is forbidden.
+type denying struct {
+	output.FS
+	name string
+}
+
+func (d denying) Stat(ctx context.Context, name string) (fs.FileInfo, error) {
+	if name == d.name {
+		return nil, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrPermission}
+	}
+	return d.FS.Stat(ctx, name)
+}
+
+func TestUnreadableBucketFailsTheRunAndHoldsUpNoOther(t *testing.T) {
+	for _, name := range []string{"data/1999-12-31T01/_SUCCESS", "data/1999-12-31T01"} {
+		simulate(t, "", func(w *world) {
+			w.await(hourly, "1999-12-31T00 AND 1999-12-31T02", "BREAK BY 'hour' WAIT FOR SUCCESS")
+			for _, hour := range []string{"1999-12-31T00", "1999-12-31T01"} {
+				w.write("data/"+hour+"/a", "x")
+				w.mark(hour, 1)
+			}
+			a := w.agent(nil)
+			check(t, a.refresh(w.Context()))
+			place, err := a.places.open(w.Context(), a.folder.statements[0].Path)
+			check(t, err)
+			place.FS = denying{place.FS, w.path(name)}
+			summary, err := a.Once(w.Context())
+			equal(t, name+": the run fails", err != nil, true)
+			contains(t, fmt.Sprint(err, summary.Failures), name+": permission denied")
+			equal(t, name, w.windows("a"), "done:1 late:0")
+			w.once()
+			equal(t, "once it can be read", w.windows("a"), "done:1 done:1")
+		})
+	}
+}

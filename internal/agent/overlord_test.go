@@ -19,6 +19,8 @@ type overlord struct {
 	takes, latency time.Duration
 	// fails and refuses decide about a task when it comes. They may be nil.
 	fails, refuses func(*task) bool
+	// rowStats, if set, is in every task's report.
+	rowStats json.RawMessage
 	// outage, if set, is the status of every answer.
 	outage        int
 	busy, busiest int
@@ -98,6 +100,8 @@ func (o *overlord) answer(r *http.Request) (int, any) {
 		return o.outage, "an outage"
 	case path == "task":
 		return o.accept(r)
+	case strings.HasSuffix(path, "/reports") && o.rowStats != nil:
+		return http.StatusOK, object{"ingestionStatsAndErrors": object{"payload": object{"rowStats": o.rowStats}}}
 	case strings.HasSuffix(path, "Tasks"):
 		list := []object{}
 		for _, t := range o.tasks {

@@ -26,7 +26,8 @@ type Summary struct {
 	Done      int64 `json:"done"`
 	Late      int64 `json:"late"`
 	Mails     int64 `json:"mails"`
-	// Failures are the windows whose last attempt in the run failed. Only Once lists them.
+	// Failures are the windows whose last attempt in the run failed, or whose files
+	// could not be listed. Only Once lists them.
 	Failures []Failure `json:"failures"`
 }
 

@@ -4,10 +4,13 @@ import (
 	"database/sql"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
 )
 
 func TestStatusWithoutAnAgentOrDruid(t *testing.T) {
@@ -58,4 +61,43 @@ func TestTablesOfVersion2(t *testing.T) {
 		equal(t, "tasks and mails", []any{len(w.overlord.ours()), w.overlord.ours()[0].ID, w.subjects()},
 			[]any{1, "khl_a_19991230T0000Z_1_00c0ffee", []string{"2 windows late"}})
 	})
+}
+
+func TestAdoptedSuccessAtTheLastAttemptIsNoFailure(t *testing.T) {
+	simulate(t, "", func(w *world) {
+		old := database.Schema{VersionTable: state.Schema.VersionTable, Migrations: state.Schema.Migrations[:1]}
+		db, err := database.Open(w.Context(), w.config().database, old)
+		check(t, err)
+		_, err = db.Exec(`INSERT INTO DataSource VALUES (7, 'a', 944006400000, 944179200000, 944179200000, 'day', 'done', '', '', '', '');
+			INSERT INTO StatusTrail VALUES (1, 7, 944006400000, 'done', 1, 3, 'x'), (2, 7, 944092800000, 'not_done', 1, 3, 'y')`)
+		check(t, err)
+		check(t, db.Close())
+		adopted, err := Open(w.Context(), w.config())
+		check(t, err)
+		check(t, adopted.Close())
+
+		w.define("a", "1999-12-01 AND 1999-12-03", "day")
+		w.rerun("a", "1999-01-01T00:00", "2000-01-01T00:00", true)
+		equal(t, "windows after rerun --failed", w.windows("a"), "done:3 late:0")
+	})
+}
+
+func TestTaskThatKeptNoRowGetsANote(t *testing.T) {
+	for stats, want := range map[string]string{
+		`{}`: "",
+		`{"buildSegments":{"processed":1,"thrownAway":2}}`: "",
+		`{"totals":{"buildSegments":{"processed":1}}}`:     "",
+		`{"buildSegments":{"processed":0,"thrownAway":2}}`: "no row has a time in the window, out of 2",
+		`{"buildSegments":{"processed":0,"thrownAway":0}}`: "Druid found no rows",
+	} {
+		simulate(t, "", func(w *world) {
+			w.define("a", "1999-12-31 AND 2000", "day")
+			w.overlord.rowStats = []byte(stats)
+			w.once()
+			status, err := w.agent(nil).Status(w.Context(), Selection{})
+			check(t, err)
+			note, _, _ := strings.Cut(status.Sources[0].Windows[0].Note, ";")
+			equal(t, stats, note, want)
+		})
+	}
 }

@@ -76,15 +76,18 @@ func (a *Agent) settle(ctx context.Context, j *job, status druid.State, why stri
 	return err
 }
 
-// doubt returns a note for a task that succeeded by dropping every row, as it
-// does if seconds are read as milliseconds. An empty hour of a day's files looks
-// the same, so it is no failure.
+// doubt returns a note for a task that succeeded without keeping a row, as it does
+// if seconds are read as milliseconds, or if the files are a level further down.
+// An hour in which nothing happened looks the same, so it is no failure.
 func (a *Agent) doubt(ctx context.Context, j *job) string {
 	r := a.druid.Report(ctx, j.TaskID)
-	if r.Kept > 0 || r.Outside == 0 || j.src.Path == nil {
+	if !r.Counted || r.Kept > 0 || j.src.Path == nil {
 		return ""
 	}
 	note := fmt.Sprintf("no row has a time in the window, out of %d; if that is wrong, check TIMESTAMP and the path", r.Outside)
+	if r.Outside == 0 {
+		note = "Druid found no rows; if that is wrong, check that the path reaches down to the files"
+	}
 	a.about(j.src, &j.Window).Warn(note, "task", j.TaskID)
 	return note
 }
@@ -133,15 +136,20 @@ func (a *Agent) fail(ctx context.Context, j *job, why string) error {
 	if saved, err := a.store.Save(ctx, &j.Window, alert); !saved {
 		return err
 	}
-	a.count(func(*Summary) {
-		if a.failures != nil {
-			a.failures[j.ID] = Failure{j.src.Name, j.Start, j.Attempts, j.GivenUp, j.TaskID, j.Note}
-		}
-	})
+	a.noteFailure(j, j.Note)
 	if j.GivenUp {
 		log.Warn("given up")
 	} else {
 		log.Warn("the attempt failed, and will be made again")
 	}
 	return nil
+}
+
+// noteFailure keeps a failure for the end of the run, if that will report it.
+func (a *Agent) noteFailure(j *job, why string) {
+	a.count(func(*Summary) {
+		if a.failures != nil {
+			a.failures[j.ID] = Failure{j.src.Name, j.Start, j.Attempts, j.GivenUp, j.TaskID, why}
+		}
+	})
 }

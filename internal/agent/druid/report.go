@@ -7,6 +7,8 @@ import (
 
 // A Report is what a task that has ended says of its rows.
 type Report struct {
+	// Counted says that Druid gave the numbers.
+	Counted bool
 	// Outside counts those that it dropped because of their time.
 	Kept, Outside int64
 	// BadRow describes the first that it could not parse.
@@ -16,7 +18,7 @@ type Report struct {
 // Report is best effort: Druid keeps reports with its task logs, if it keeps those.
 func (c *Client) Report(ctx context.Context, id string) (r Report) {
 	type stats struct {
-		BuildSegments struct{ Processed, ThrownAway int64 }
+		BuildSegments *struct{ Processed, ProcessedWithError, ThrownAway int64 }
 	}
 	var reply struct {
 		IngestionStatsAndErrors struct {
@@ -34,7 +36,9 @@ func (c *Client) Report(ctx context.Context, id string) (r Report) {
 	}
 	payload := reply.IngestionStatsAndErrors.Payload
 	for _, s := range []stats{payload.RowStats.stats, payload.RowStats.Totals} {
-		r.Kept, r.Outside = r.Kept+s.BuildSegments.Processed, r.Outside+s.BuildSegments.ThrownAway
+		if n := s.BuildSegments; n != nil {
+			r.Counted, r.Kept, r.Outside = true, r.Kept+n.Processed+n.ProcessedWithError, r.Outside+n.ThrownAway
+		}
 	}
 	for _, events := range payload.UnparseableEvents {
 		if len(events) > 0 && len(events[0].Details) > 0 {

@@ -84,7 +84,8 @@ func extend(ctx context.Context, tx *sql.Tx, mysql bool) error {
 			SELECT id, dataSourceId, nominalTime, status, givenUp, attemptsDone, taskId FROM StatusTrail
 			WHERE id NOT IN (SELECT MAX(id) FROM StatusTrail GROUP BY dataSourceId, nominalTime)`,
 		`DELETE FROM StatusTrail WHERE id IN (SELECT id FROM StatusTrailReplaced)`,
-		`UPDATE StatusTrail SET givenUp = COALESCE(givenUp, 0), attemptsDone = COALESCE(attemptsDone, 0)`)
+		// It also set givenUp after a last attempt that succeeded.
+		`UPDATE StatusTrail SET givenUp = (COALESCE(givenUp, 0) <> 0 AND status <> 'done'), attemptsDone = COALESCE(attemptsDone, 0)`)
 	if err != nil {
 		return err
 	}

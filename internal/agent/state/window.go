@@ -13,6 +13,10 @@ const (
 	Done       = "done"
 )
 
+// Premature is the Revision of a window that was done before it had its markers.
+// It is no marker's, so the window is indexed again when they come.
+const Premature = -1
+
 // A Window is a row of StatusTrail.
 type Window struct {
 	ID      int64

@@ -6,7 +6,7 @@ CREATE TABLE StatusTrail (id INT NOT NULL AUTO_INCREMENT, dataSourceId INT, nomi
 INSERT INTO DataSource VALUES (7, 'old', 944006400000, 944352000000, 944438400000, 'day', 'not_done', '/old/{YEAR}{MONTH}{DAY}', ',', ';', 'INSERT_HADOOP INTO old ...');
 INSERT INTO StatusTrail VALUES
   (1, 7, 944006400000, 'not_done', 1, 3, 'index_hadoop_old_1'),
-  (2, 7, 944006400000, 'done', 0, 1, 'index_hadoop_old_2'),
+  (2, 7, 944006400000, 'done', 1, 3, 'index_hadoop_old_2'),
   (3, 7, 944092800000, 'not_done', 1, 3, 'index_hadoop_old_3'),
   (4, 7, 944179200000, 'in_progress', 0, 0, 'index_hadoop_old_1999-12-03T01:30:00.000Z'),
   (5, 7, 944265600000, 'in_progress', 0, 1, 'Http error: connection refused');

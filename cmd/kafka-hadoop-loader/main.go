@@ -91,7 +91,7 @@ func (s *session) interruptibly(ctx context.Context, run func(context.Context) (
 		case <-signals:
 			if first.IsZero() {
 				first = time.Now()
-				s.say("Stopping, and keeping what is done. A second signal stops at once, and loses nothing.")
+				s.say("Stopping, and keeping what is done. A second signal stops at once.")
 				cancel()
 			} else if time.Since(first) > echo {
 				return report{}, fmt.Errorf("%w twice; the next run clears up", errInterrupted)

@@ -36,15 +36,15 @@ var (
 	secretKey       = regexp.MustCompile(`(?i)passw|secret|token|jwt|^http\.(header|cookie)\.`)
 )
 
-// parseURL's errors never quote the URL: in one that is malformed, any part
-// may be a password.
+// malformed never quotes the URL, for any part of it may be a password.
+func malformed(why string) error {
+	return usage.Errorf("Hive's URL %s; write it as %sHOST:PORT/DATABASE;name=value", why, scheme)
+}
+
 func parseURL(text string) (*jdbcURL, error) {
-	refuse := func(why string) (*jdbcURL, error) {
-		return nil, usage.Errorf("Hive's URL %s; write it as %sHOST:PORT/DATABASE;name=value", why, scheme)
-	}
 	text = strings.TrimSpace(text)
 	if len(text) < len(scheme) || !strings.EqualFold(text[:len(scheme)], scheme) {
-		return refuse("does not start with " + scheme)
+		return nil, malformed("does not start with " + scheme)
 	}
 	rest := text[len(scheme):]
 	u := &jdbcURL{conf: map[string]string{}}
@@ -54,21 +54,21 @@ func parseURL(text string) (*jdbcURL, error) {
 	servers, database, _ := strings.Cut(rest, "/")
 
 	if servers == "" {
-		return refuse("names no server")
+		return nil, malformed("names no server")
 	}
 	for server := range strings.SplitSeq(servers, ",") {
 		m := serverPattern.FindStringSubmatch(server)
 		if m == nil {
-			return refuse("has something other than a host and port after //")
+			return nil, malformed("has something other than a host and port after //")
 		}
 		port := cmp.Or(m[2], "10000")
 		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return refuse("has a port that is not from 1 to 65535")
+			return nil, malformed("has a port that is not from 1 to 65535")
 		}
 		u.servers = append(u.servers, net.JoinHostPort(strings.Trim(m[1], "[]"), port))
 	}
 	if !databasePattern.MatchString(database) {
-		return refuse("has a database whose name is not letters, digits and underscores")
+		return nil, malformed("has a database whose name is not letters, digits and underscores")
 	}
 	if u.database = database; database != "" {
 		u.conf["use:database"] = database
@@ -78,27 +78,8 @@ func parseURL(text string) (*jdbcURL, error) {
 
 	for _, list := range [][2]string{{"", settings}, {"set:hiveconf:", conf}, {"set:hivevar:", variables}} {
 		for pair := range strings.SplitSeq(list[1], ";") {
-			key, spelt, ok := strings.Cut(pair, "=")
-			key = strings.TrimSpace(key)
-			value, err := url.PathUnescape(spelt)
-			switch {
-			case !ok && key == "":
-			case !ok:
-				return refuse("has a setting with no = (a password with ; ? or # in it must come from a file)")
-			case err != nil:
-				return refuse("has a % that is not written as %25")
-			case list[0] != "":
-				u.conf[list[0]+key] = value
-			default:
-				if err := u.set(key, value); err != nil {
-					return nil, err
-				}
-				if !strings.EqualFold(key, "user") && !strings.EqualFold(key, "password") {
-					u.text += ";" + key + "=" + spelt
-				}
-			}
-			if value != "" && secretKey.MatchString(key) {
-				u.secrets = append(u.secrets, slices.Compact([]string{value, spelt})...)
+			if err := u.add(list[0], pair); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -109,6 +90,32 @@ func parseURL(text string) (*jdbcURL, error) {
 		u.text += "#" + variables
 	}
 	return u, nil
+}
+
+// add takes in one name=value: a setting, or with a prefix a part of conf.
+func (u *jdbcURL) add(prefix, pair string) error {
+	key, spelt, ok := strings.Cut(pair, "=")
+	key = strings.TrimSpace(key)
+	value, err := url.PathUnescape(spelt)
+	switch {
+	case !ok && key == "":
+		return nil
+	case !ok:
+		return malformed("has a setting with no = (a password with ; ? or # in it must come from a file)")
+	case err != nil:
+		return malformed("has a % that is not written as %25")
+	}
+	if value != "" && secretKey.MatchString(key) {
+		u.secrets = append(u.secrets, slices.Compact([]string{value, spelt})...)
+	}
+	if prefix != "" {
+		u.conf[prefix+key] = value
+		return nil
+	}
+	if !strings.EqualFold(key, "user") && !strings.EqualFold(key, "password") {
+		u.text += ";" + key + "=" + spelt
+	}
+	return u.set(key, value)
 }
 
 // beelineSettings are the usual reasons to need beeline.

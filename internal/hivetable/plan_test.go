@@ -63,7 +63,7 @@ func TestEachValueIsAPartitionOfItsOwn(t *testing.T) {
 	check(t, err)
 	seen := map[string]bool{}
 	for value, kept := range map[string]bool{
-		"a ": false, "a%20": true, "\x00": false, "%00": true, "\xe9": false, "\xe8": false, "%E9": true, "?": true, "é": true,
+		"a ": false, "a%20": true, "\x00": false, "%00": true, "\xe9": false, "\xe8": false, "%E9": true, "?": true, "é": true, //nolint:gocritic // the space is meant
 		"a_INTERMEDIATE_": false, "a%5FINTERMEDIATE_": true, strings.Repeat("é", 127) + " ": false,
 	} {
 		dir, _ := layout.Place("t", 0, 0, []string{value})

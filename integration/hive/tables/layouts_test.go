@@ -49,7 +49,7 @@ func TestPartitionValuesStayText(t *testing.T) {
 func (s *site) checkPartitionValues(topic string) {
 	s.Helper()
 	asStored := map[string]string{
-		"": "__HIVE_DEFAULT_PARTITION__", "x y ": "x y%20~9df0ef7fca22e81a", "\x00": "%00~6e340b9cffb37a98",
+		"": "__HIVE_DEFAULT_PARTITION__", "x y ": "x y%20~9df0ef7fca22e81a", "\x00": "%00~6e340b9cffb37a98", //nolint:gocritic // the space is meant
 		"a_INTERMEDIATE_ORIGINAL": "a%5FINTERMEDIATE_ORIGINAL~b2b83675f662d030",
 	}
 	var records, want []string

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/pressly/goose/v3"
 
@@ -61,17 +62,31 @@ func (db *DB) migrate(ctx context.Context, cfg Config, schema Schema) error {
 	return err
 }
 
+var errMigrating = fmt.Errorf("%w: it has been migrating the tables for over %s", loader.ErrHeld, patience)
+
 // lockFile and lockServer let one process migrate at a time. A crash frees both.
 // The lock has a file of its own, since closing the database's would drop SQLite's locks.
-func lockFile(_ context.Context, cfg Config) (unlock func(), err error) {
+func lockFile(ctx context.Context, cfg Config) (unlock func(), err error) {
 	f, err := os.OpenFile(cfg.File+".lock", os.O_RDONLY|os.O_CREATE, 0o644)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(err, f.Close())
+	// A flock that waits heeds neither a deadline nor a signal.
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errMigrating)
+	defer cancel()
+	for {
+		switch err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
+		case err == nil:
+			return func() { _ = f.Close() }, nil
+		case !errors.Is(err, syscall.EWOULDBLOCK):
+			return nil, errors.Join(err, f.Close())
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, errors.Join(context.Cause(ctx), f.Close())
+		}
 	}
-	return func() { _ = f.Close() }, nil
 }
 
 func (db *DB) lockServer(ctx context.Context, _ Config) (unlock func(), err error) {
@@ -82,7 +97,7 @@ func (db *DB) lockServer(ctx context.Context, _ Config) (unlock func(), err erro
 	}
 	var got bool
 	if err = conn.QueryRowContext(ctx, "SELECT GET_LOCK("+name+", ?)", patience.Seconds()).Scan(&got); err == nil && !got {
-		err = fmt.Errorf("%w: it has been migrating the tables for over %s", loader.ErrHeld, patience)
+		err = errMigrating
 	}
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())

@@ -111,7 +111,7 @@ func (e *etlLine) discardCommand() *command {
 		name:    "etl discard",
 		summary: "Give up a batch that holds up the others",
 		about: `Takes a batch that is not in Base out of the queue for good. No file is deleted,
-and a file with the same content can be ingested again.`,
+and a file with the same content can be ingested again. A TARGET's records cannot.`,
 		examples: `etl discard --process-id 210 --batch-id 3025`,
 		run: e.drive(func(ctx context.Context, d *etl.Driver) (report, error) {
 			batch, err := d.Discard(ctx, e.batch)

@@ -60,6 +60,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"1, 10)", "1, 10); SELECT 1", `";" outside quotes`},
 		{"1, 10)", "1, 10)) FROM (x", "closes nothing"},
 		{"1, 10)", "'1, 10)", "' is not closed"},
+		{"1, 10)", "1, length('${x}'))", "Hive replaces even within quotes"},
+		{"max-null-casts: 10", "settings: {a.b: 'c; d'}", "no semicolon"},
 		{"raw.t", "t", "database.table"},
 		{"raw.t", "'raw.${x}'", "cannot have the name"},
 		{"[id, at]", "id, at", "must be a list"},

@@ -21,6 +21,9 @@ var (
 // functions. It makes sure that the text cannot reach beyond parentheses put
 // around it; whether it means anything is for Hive to say.
 func namesIn(expression string) (map[string]bool, error) {
+	if strings.Contains(expression, "${") {
+		return nil, errors.New(`it has ${, which Hive replaces even within quotes; in a string, write $\173`)
+	}
 	names, depth := map[string]bool{}, 0
 	for _, t := range token.FindAllString(expression, -1) {
 		switch {

@@ -96,8 +96,8 @@ func (p *Process) check(id int64) error {
 		return errors.New("base.table must differ from raw.table and its view")
 	}
 	for name, value := range p.Settings {
-		if !settingName.MatchString(name) || strings.ContainsFunc(value, unicode.IsControl) {
-			return fmt.Errorf("settings: %.60q must be the name of one of Hive's settings, with a value of one line", name)
+		if !settingName.MatchString(name) || strings.ContainsFunc(value, unicode.IsControl) || strings.Contains(value, ";") {
+			return fmt.Errorf("settings: %.60q must be the name of one of Hive's settings, with a value of one line and no semicolon", name)
 		}
 	}
 	return nil

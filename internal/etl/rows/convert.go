@@ -89,7 +89,10 @@ func (f *Format) parser(in *lines, headless bool) (parser, error) {
 		return f.regexParser(), nil
 	}
 	t := newTable(f, in)
-	if *f.Header && !headless {
+	if headless {
+		// A record is a line, so a stray quote spoils no other.
+		t.more = func() ([]byte, error) { return nil, badRow("a quote is not closed") }
+	} else if *f.Header {
 		return t.parse, t.findHeader()
 	}
 	return t.parse, nil

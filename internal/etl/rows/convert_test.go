@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -53,6 +54,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"other columns": "n\textra\tfullName\tid\t\n5\tx\t\"Zoë, \"\"Z\"\"\nJr\"\t1\t\n6\t\t\"\"\t2\n",
 		"padded":        "id, full_name, n\n1, \"Zoë, \"\"Z\"\"\nJr\", 5\n2, , 6\n",
 		"header again":  strings.Replace(clean, "2,,6", "id,full_name,n\n2,,6", 1),
+		"other header":  strings.Replace(clean, "2,,6", "N,Full Name,ID\n6,,2", 1),
 	} {
 		got, tally, err := convert(Format{Kind: "CSV"}, "a.csv", iotest.OneByteReader(strings.NewReader(text)))
 		if got != cleanRows || tally.Rows != 2 || err != nil {
@@ -104,6 +106,23 @@ func TestMistakesAreNamed(t *testing.T) {
 		if _, _, err := convert(tt.format, "a", strings.NewReader(tt.text)); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%.60q: got %v, want %q", tt.text, err, tt.want)
 		}
+	}
+}
+
+func TestABrokenConnectionIsNotTheEndOfTheFile(t *testing.T) {
+	r := io.MultiReader(strings.NewReader(clean), iotest.ErrReader(fmt.Errorf("datanode: %w", io.EOF)))
+	if _, _, err := convert(Format{Kind: CSV}, "a", r); err == nil || !strings.Contains(err.Error(), "datanode") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAQuoteInARecordSpoilsNoOther(t *testing.T) {
+	f := Format{Kind: CSV, Columns: []string{"id", "name"}, MaxBadRows: 1}
+	must(0, f.Check())
+	var out strings.Builder
+	tally, err := f.Convert(&out, File{Reader: strings.NewReader("1,\"a\n2,b\n3,5\"\n"), Headless: true})
+	if out.String() != "2\x01b\n3\x015\"\n" || tally.Bad != 1 || err != nil {
+		t.Errorf("%q, %+v, %v", &out, tally, err)
 	}
 }
 

@@ -7,20 +7,14 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"strings"
 
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 const (
 	// maxRow bounds a line, and a CSV row of several lines.
-	maxRow = 16 << 20
-	// maxWindow is what `zstd -20` needs. The loader's own files need less.
-	maxWindow  = 32 << 20
+	maxRow     = 16 << 20
 	bufferSize = 256 << 10
 )
 
@@ -36,12 +30,7 @@ func openLines(name string, stored io.Reader, encoding string) (*lines, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := io.Reader(bufio.NewReaderSize(stored, bufferSize))
-	if strings.EqualFold(path.Ext(name), ".zst") {
-		r, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-	} else {
-		r, err = output.Decompress(name, r)
-	}
+	r, err := decompress(name, bufio.NewReaderSize(stored, bufferSize))
 	if err != nil {
 		return nil, fmt.Errorf("it is not the %s file that its name promises: %w", path.Ext(name), err)
 	}
@@ -57,6 +46,9 @@ func (l *lines) next() ([]byte, error) {
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, fmt.Errorf("line %d is over %d MiB, the limit for a row", l.number+1, maxRow>>20)
+	case errors.Is(err, io.EOF):
+		// A broken connection's error may wrap one, which must not pass for the file's end.
+		return nil, fmt.Errorf("reading it: %s", err.Error())
 	case err != nil:
 		return nil, fmt.Errorf("reading it: %w", err)
 	case !more:

@@ -17,6 +17,8 @@ const maxTitle = 20
 type table struct {
 	format *Format
 	in     *lines
+	// more gives the next line of a quoted field.
+	more func() ([]byte, error)
 	splitter
 
 	header []byte // as the file has it, if it does
@@ -28,7 +30,7 @@ type table struct {
 }
 
 func newTable(f *Format, in *lines) *table {
-	t := &table{format: f, in: in, width: len(f.Columns), values: make([][]byte, len(f.Columns))}
+	t := &table{format: f, in: in, more: in.next, width: len(f.Columns), values: make([][]byte, len(f.Columns))}
 	t.delimiter, t.quotes = []byte(f.Delimiter), f.Kind == CSV
 	for i := range f.Columns {
 		t.order = append(t.order, i)
@@ -150,9 +152,14 @@ func (t *table) parse(line []byte) ([][]byte, error) {
 		return nil, nil // files joined by cat
 	}
 	first := t.in.number
-	fields, err := t.split(line, t.in.next)
+	fields, err := t.split(line, t.more)
 	if err == nil && allBlank(fields) {
 		return nil, nil
+	}
+	if err == nil && t.in.number == first && t.mayBeHeader(fields) {
+		if found, err := t.takeHeader(line); found || err != nil {
+			return nil, err
+		}
 	}
 	if err == nil && (len(fields) < t.width || !allBlank(fields[t.width:])) {
 		err = badRow("expected %d fields, but found %d", t.width, len(fields))
@@ -169,6 +176,16 @@ func (t *table) parse(line []byte) ([][]byte, error) {
 		t.values[column] = fields[at]
 	}
 	return t.values, nil
+}
+
+// mayBeHeader is a quick look for that of a joined file, which may spell or order
+// the columns otherwise. One name alone could as well be a value.
+func (t *table) mayBeHeader(fields [][]byte) bool {
+	if t.header == nil || len(t.order) < 2 || t.order[0] >= len(fields) {
+		return false
+	}
+	_, named := t.format.places[key(string(fields[t.order[0]]))]
+	return named
 }
 
 // explain names the delimiter that would have fitted a line.

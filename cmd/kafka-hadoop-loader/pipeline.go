@@ -27,7 +27,8 @@ type pipelines struct {
 func pipelineCommands(s *session) []*command {
 	p := &pipelines{session: s}
 	jobs := group{"Jobs", []*option{
-		{Name: "config", Arg: "FILE", Usage: "application.conf, in JSON or HOCON", Store: settings.Text(&p.request.Config)},
+		{Name: "config", Variable: "pipeline-config", Arg: "FILE", Usage: "application.conf, in JSON or HOCON; its variable is KHL_PIPELINE_CONFIG",
+			Store: settings.Text(&p.request.Config)},
 		{Name: "job", Arg: "NAMES", Kind: settings.List, Usage: "Jobs in jobLocation, separated by commas", Store: settings.Texts(&p.request.Jobs)},
 		{Name: "type", Arg: "TYPE", Choices: []string{"batch", "streaming"}, Usage: "batch or streaming", Store: p.setKind},
 	}}

@@ -54,3 +54,22 @@ func TestPipelineWithoutSpark(t *testing.T) {
 		}
 	}
 }
+
+func TestPipelineAndLoadsKeepToTheirOwnConfig(t *testing.T) {
+	yaml := filepath.Join(t.TempDir(), "loader.yaml")
+	if err := os.WriteFile(yaml, []byte("config: other.yaml"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect := func(line string, code int, want string) {
+		t.Helper()
+		var out strings.Builder
+		if got := newSession(&out, &out).run(strings.Fields(line)); got != code || !strings.Contains(out.String(), want) {
+			t.Errorf("%s: exit %d, want %d and %q:\n%s", line, got, code, want, &out)
+		}
+	}
+	t.Setenv("KHL_CONFIG", yaml)
+	expect("pipeline check", 2, "no --config given")
+	t.Setenv("KHL_PIPELINE_CONFIG", "../../examples/pipeline/application.conf")
+	expect("pipeline check", 0, "No mistakes")
+	expect("status", 2, `unknown key "config"`)
+}

@@ -1,8 +1,6 @@
 package spark
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +22,8 @@ func TestTheExampleRunsOnTheSparkFromSetup(t *testing.T) {
 	w.Env = append(w.Env, "XDG_CACHE_HOME="+os.Getenv("XDG_CACHE_HOME"))
 
 	w.Exits(t, 0, "pipeline", "setup").Says("Spark " + servers.Spark4 + " is installed")
-	w.pipeline(t, "batch", "sales,regions").Exits(0).Says("Wrote 18 rows with 3 writers", "1 bucket was left out")
+	w.write(t, "data/out/by-day/_spark_metadata/0", []byte("v1")) // as a stream of regions leaves it
+	w.pipeline(t, "batch", "sales,regions").Exits(0).Says("Wrote 18 rows with 3 writers", "1 bucket was left out", "by-day: Spark will read only the stream's files")
 	product.Equal(t, "sales", slices.Compact(w.lines(t, "out/sales_daily")), []string{
 		"2024-03-09,cup,1,800", "2024-03-09,pot,1,2900", "2024-03-09,tea,2,900", "2024-03-10,cup,2,1600", "2024-03-10,tea,1,450", "pdate,sku,sold,cents",
 	})
@@ -58,22 +57,9 @@ func TestRunnerPassesItsLinterAndTypeChecker(t *testing.T) {
 	t.Parallel()
 	spark := servers.Must(servers.Shared().Spark(servers.Spark4))
 	runner := servers.Must(filepath.Abs("../../internal/pipeline/runner"))
-	python := tools(t, filepath.Join(runner, "requirements.txt"))
+	python := servers.Must(servers.Python(filepath.Join(runner, "requirements.txt")))
 	shell := product.Shell{Dir: runner, Env: []string{"MYPYPATH=" + filepath.Dir(spark.Home)}}
 	shell.Spawn(t, python, "-m", "ruff", "check", "--no-cache", ".").Exits(0)
 	shell.Spawn(t, python, "-m", "ruff", "format", "--no-cache", "--diff", ".").Exits(0)
 	shell.Spawn(t, python, "-m", "mypy", "--cache-dir", filepath.Join(filepath.Dir(python), "..", "mypy"), ".").Exits(0)
-}
-
-// tools returns the Python of a virtual environment that has the requirements.
-func tools(t *testing.T, requirements string) string {
-	text := servers.Must(os.ReadFile(requirements))
-	dir := filepath.Join(servers.Must(os.UserCacheDir()), product.Name, fmt.Sprintf("python-%.4x", sha256.Sum256(text)))
-	python, done := filepath.Join(dir, "bin", "python"), filepath.Join(dir, "requirements.txt")
-	if _, err := os.Stat(done); err != nil {
-		servers.Must(servers.Run(t.Context(), "python3", "-m", "venv", "--clear", dir))
-		servers.Must(servers.Run(t.Context(), python, "-m", "pip", "install", "--quiet", "--requirement", requirements))
-		product.Check(t, os.WriteFile(done, text, 0o600))
-	}
-	return python
 }

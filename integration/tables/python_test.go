@@ -4,41 +4,14 @@ package tables
 
 import (
 	"bytes"
-	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 )
 
-// environment returns the Python of a virtual environment that has requirements.txt.
-var environment = sync.OnceValues(func() (string, error) {
-	requirements, err := os.ReadFile("requirements.txt")
-	if err != nil {
-		return "", err
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(cache, "kafka-hadoop-loader", fmt.Sprintf("python-%.4x", sha256.Sum256(requirements)))
-	python, installed := filepath.Join(dir, "bin", "python"), filepath.Join(dir, "requirements.txt")
-	if _, err := os.Stat(installed); err == nil {
-		return python, nil
-	}
-	if _, err := servers.Run(context.Background(), "python3", "-m", "venv", "--clear", dir); err != nil {
-		return "", fmt.Errorf("these tests need Python 3.11 or later (on Debian, python3-venv): %w", err)
-	}
-	if _, err := servers.Run(context.Background(), python, "-m", "pip", "install", "--quiet", "--requirement", "requirements.txt"); err != nil {
-		return "", err
-	}
-	return python, os.WriteFile(installed, requirements, 0o600)
-})
+var environment = sync.OnceValues(func() (string, error) { return servers.Python("requirements.txt") })
 
 func python(t *testing.T, args ...string) []byte {
 	t.Helper()

@@ -134,6 +134,41 @@ func TestLimitsAreRefused(t *testing.T) {
 	}
 }
 
+func TestPlansThatWouldLoseOrDoubleRows(t *testing.T) {
+	const files = `-- application.conf --
+jobLocation: jobs, queryLocation: ., dataLocation: data, format: json, saveMode: overwrite
+-- defines --
+CREATE TEMP_VIEW v AS SELECT * FROM SOURCE_VIEW; CACHE LAZY TABLE v
+-- uses --
+SELECT * FROM v
+-- jobs/a.json --
+queryPlan: `
+	read := func(parameters string) string { return "[{queryName: readFromFile, parameters {" + parameters + "}}]," }
+	write := func(parameters string) string { return "[{queryName: writeToFile, parameters {" + parameters + "}}]," }
+	const (
+		defines, uses = "[{queryName: defines}],", "[{queryName: uses}],"
+		dynamic       = ", options.partitionOverwriteMode: dynamic"
+		deletes       = "would delete the input of the step at jobs/a.json:1:"
+	)
+	for plan, want := range map[string]string{
+		read("input: a") + write("output: ./a/"):                                                                 deletes,
+		read(`input: "b, a/x", output: a`) + write("output: c"):                                                  deletes,
+		read("input: a") + write("output: a"+dynamic):                                                            deletes,
+		read("input: a") + write("output: a, partitionKey: d"+dynamic):                                           "",
+		read("input: ab") + write("output: a"):                                                                   "",
+		read("input: a") + defines + write("output: b") + uses + write("output: a"):                              deletes,
+		read("input: a") + write("output: b") + read("input: b") + write("output: a"):                            "",
+		read("input: a") + defines + uses + write("output: b"):                                                   "",
+		read("input: a, period: daily, dateRange {startDate: 2024-03-01, endDate: 2024-03-02}") + defines + uses: "reads the view v of the last branch",
+	} {
+		repository(t, files+"["+plan+"]")
+		g, err := compile(t, false)
+		if got := fmt.Sprint(g.Problems); !strings.Contains(got, want) || (want == "") != (g.Problems == nil) || (want == deletes) != (err != nil) {
+			t.Errorf("%s\ngot %s, want %q", plan, got, want)
+		}
+	}
+}
+
 func TestManualNamesEveryProperty(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/pipeline.md")
 	check(t, err)

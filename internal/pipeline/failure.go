@@ -88,6 +88,10 @@ var quotedSecret = regexp.MustCompile(`(?i)(?:password|secret)\w*\s*=\s*["']([^"
 
 // noteSecret has a value blanked out of Spark's log and errors, if its key suggests so.
 func (g *Graph) noteSecret(key, value string) {
+	// Switches such as spark.security.credentials.hive.enabled have such keys too.
+	if value == "true" || value == "false" {
+		return
+	}
 	if !secretKey.MatchString(key) || strings.TrimSpace(value) == "" || slices.Contains(g.secrets, value) {
 		return
 	}

@@ -184,7 +184,7 @@ func (e entry) hasRows() bool {
 		return false
 	}
 	statements := e.parent.step.work.Statements
-	return len(statements) == 0 || !statements[len(statements)-1].Command
+	return len(statements) == 0 || slices.ContainsFunc(statements, func(st statement) bool { return !st.Command })
 }
 
 func suggestStep(typed string, queries []string) string {

@@ -109,9 +109,20 @@ func (e entry) linkViews(s *Step, st sqlfile.Statement) {
 			e.failf(e.at, "%s reads SOURCE_VIEW, but the level before it has no reader or query that is not disabled", e.owner)
 		case name != sourceView && from != 0 && !slices.Contains(s.Views, from):
 			s.Views = append(s.Views, from)
+			if e.crossesBranches(from) {
+				e.warnf(e.at, "in every branch, %s reads the view %s of the last branch; hand the rows on as SOURCE_VIEW", e.owner, name)
+			}
 		}
 	}
 	if st.View != "" {
 		e.views[strings.ToLower(st.View)] = id
 	}
+}
+
+// crossesBranches reports whether the entry's rows came through another run of
+// the entry that a view is from, whose own view of that name has been replaced.
+func (e entry) crossesBranches(view int) bool {
+	return e.parent.step != nil && slices.ContainsFunc(e.graph.lineage(e.parent.step), func(s *Step) bool {
+		return s.ID != view && s.At == e.graph.step(view).At
+	})
 }

@@ -158,7 +158,8 @@ func TestSecretsWithinAJAASLineAreHidden(t *testing.T) {
 	var g Graph
 	g.noteSecret("sasl.jaas.config", `Module required username="u" password="hunter2";`)
 	g.noteSecret("security.protocol", "SSL")
-	if got := g.redact("SSL hunter2"); got != "SSL [hidden]" {
+	g.noteSecret("spark.security.credentials.hive.enabled", "false")
+	if got := g.redact("SSL false hunter2"); got != "SSL false [hidden]" {
 		t.Error(got)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 )
@@ -35,15 +36,46 @@ func (e entry) connect(s *Step) {
 	if to.Path == "" {
 		return
 	}
+	// A dynamic overwrite writes aside, and then replaces only its own partitions.
+	empties := to.SaveMode == "overwrite" && (to.PartitionBy == nil || !strings.EqualFold(to.Options["partitionOverwriteMode"], "dynamic"))
+	if empties {
+		e.spareInputs(s)
+	}
 	if e.req.Streaming {
 		// Spark numbers the batches in the folder, and skips a number that it has seen.
 		if other := e.claim(s, "folder "+to.Path); other != nil {
 			e.failf(e.at, "the stream at %s writes to %s too; give each its own output", other.At, shown(to.Path))
 		}
-	} else if e.claim(s, s.Job+"'s folder "+to.Path) != nil && to.SaveMode == "overwrite" && to.Options["partitionOverwriteMode"] == "" {
+	} else if e.claim(s, s.Job+"'s folder "+to.Path) != nil && empties {
 		e.warnf(e.at, "%s is overwritten after the job has written to it, so only the last rows stay", shown(to.Path))
 	}
 }
+
+// spareInputs refuses to overwrite what the writer's own rows come from. Spark
+// would empty the folder first, and then fail for want of the files.
+func (e entry) spareInputs(writer *Step) {
+	folder := asPrefix(writer.work.Sink.Path)
+	seen := map[int]bool{0: true}
+	for ids := []int{writer.Input}; len(ids) > 0; ids = ids[1:] {
+		if seen[ids[0]] {
+			continue
+		}
+		s := e.graph.step(ids[0])
+		seen[s.ID], ids = true, append(append(ids, s.Input), s.Views...)
+		if s.work.Source == nil {
+			continue
+		}
+		for _, in := range s.work.Source.Inputs {
+			if strings.HasPrefix(asPrefix(in.Path), folder) {
+				e.failf(e.at, "overwriting %s would delete the input of the step at %s before it is read; name another output",
+					shown(writer.work.Sink.Path), s.At)
+			}
+		}
+	}
+}
+
+// asPrefix spells a folder so that it is a prefix of all that is within it.
+func asPrefix(folder string) string { return path.Clean(shown(folder)) + "/" }
 
 // claim gives s a thing, unless another writer has it, and then returns that one.
 func (c *compiler) claim(s *Step, thing string) (other *Step) {

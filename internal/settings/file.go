@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -50,6 +51,7 @@ func parseFile(path string, data []byte, known []*Option) (*File, error) {
 	if err != nil {
 		return nil, usage.Errorf("%s: %w", path, err)
 	}
+	known = slices.DeleteFunc(slices.Clone(known), func(o *Option) bool { return o.Variable != "" })
 	file := &File{sources: map[string]source{}}
 	var first error
 	for i := 0; i+1 < len(root.Content); i += 2 {

@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ const (
 // An Option is one flag, along with its variable and its key.
 type Option struct {
 	Name, Short string
+	// Variable, if set, takes Name's place in the environment variable, for an
+	// option whose name means something else to other commands. It has no key.
+	Variable string
 	// Arg names the value in the help. Without it, the option is a switch.
 	Arg            string
 	Usage, Default string
@@ -59,7 +63,7 @@ func (o *Option) Flagged() []string { return o.flagged }
 
 // Env returns the name of the option's environment variable.
 func (o *Option) Env() string {
-	return envPrefix + strings.ToUpper(strings.ReplaceAll(o.Name, "-", "_"))
+	return envPrefix + strings.ToUpper(strings.ReplaceAll(cmp.Or(o.Variable, o.Name), "-", "_"))
 }
 
 // A source is what one place says about one option.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, BinaryType, MapType, StructType
 
@@ -32,6 +32,14 @@ def as_message(rows: DataFrame, role: str, name: str) -> Column:
     if isinstance(kind, (StructType, ArrayType, MapType)):
         return F.to_json(value)
     return value if isinstance(kind, BinaryType) else value.cast("string")
+
+
+def mixes_files(spark: SparkSession, sink: Sink) -> bool:
+    """Reports whether the folder is to have both files that a stream's log lists and files that it does not."""
+    if not sink.path or sink.save_mode not in ("", "append"):
+        return False
+    has_log = java.matches(spark, sink.path + "/_spark_metadata")
+    return has_log if sink.save_mode else not has_log and java.matches(spark, sink.path + "/[^_.]*")
 
 
 def save(rows: DataFrame, sink: Sink) -> bool:

@@ -7,11 +7,13 @@ from typing import Iterator
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from . import sources
+from . import sinks, sources
 from .channel import Channel
 from .columns import find, lacking, quote, with_time
 from .errors import JobError, blame
 from .plan import Sink, Step
+
+MIXED = "Spark will read only the stream's files here, which _spark_metadata lists; give the stream its own output"
 
 
 def writers(spark: SparkSession, channel: Channel) -> Iterator[tuple[int, Sink, DataFrame]]:
@@ -26,6 +28,8 @@ def writers(spark: SparkSession, channel: Channel) -> Iterator[tuple[int, Sink, 
                 rows = rows and finish(channel, step, rows, had_time=False)
             elif step.statements and (rows or not step.input):
                 rows = query(spark, channel, step, rows)
+            elif step.sink and rows and sinks.mixes_files(spark, step.sink):
+                channel.send("warning", message=step.sink.path, causes=[MIXED])
         if rows is None:
             channel.send("skipped", step=step.id)
         elif step.sink:

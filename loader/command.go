@@ -3,10 +3,11 @@ package loader
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 // command spells the command line that does verb to a partition, to a topic if
@@ -26,7 +27,7 @@ func (s *session) command(verb, topic string, partition int32, flags ...string) 
 	add("--principal", s.cfg.Target.Principal)
 	add("--keytab", fromAnywhere(s.cfg.Target.Keytab))
 	for _, key := range slices.Sorted(maps.Keys(s.cfg.Target.Properties)) {
-		if !secretKey.MatchString(key) {
+		if !usage.Secret(key) {
 			add("-D", key+"="+s.cfg.Target.Properties[key])
 		}
 	}
@@ -39,9 +40,7 @@ func (s *session) command(verb, topic string, partition int32, flags ...string) 
 	}
 	words = append(append(words, flags...), s.target.URL)
 	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = usage.ShellWord(word)
 	}
 	return strings.Join(words, " ")
 }
@@ -53,11 +52,6 @@ func fromAnywhere(file string) string {
 	}
 	return file
 }
-
-var (
-	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-	secretKey = regexp.MustCompile(`(?i)secret|passw|token|credential|key`)
-)
 
 // refuse returns a Refusal whose way on is a reset to the given place.
 func (s *session) refuse(cause error, advice, topic string, partition int32, to string) error {

@@ -68,7 +68,7 @@ func (s *session) describe(name string) error {
 		entries = append(entries, entry{c.name, parent, word, c.summary, c.synopsis, c.about, words(under(s.all, c.name)), c.shown()})
 	}
 	page, err := template.New(name+".tmpl").Funcs(template.FuncMap{
-		"join": strings.Join, "quote": shellWord, "roff": roff,
+		"join": strings.Join, "quote": usage.ShellWord, "roff": roff,
 		"settingsHelp": func() string { return settingsHelp }, "exitHelp": func() string { return exitHelp },
 	}).ParseFS(templates, "templates/"+name+".tmpl")
 	if err != nil {

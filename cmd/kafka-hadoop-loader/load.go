@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/display"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/metrics"
-	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
@@ -43,6 +40,9 @@ hadoop fs. It can also be given as KHL_TARGET, or as target in the config file.`
 		run: func(ctx context.Context) (report, error) {
 			if follower.on {
 				return follower.follow(ctx)
+			}
+			if follower.metricsAddr != "" {
+				s.cfg.Log.Warn("--metrics-addr is served only during --follow; for single runs, use --metrics-file")
 			}
 			return s.load(ctx, loader.Run)
 		},
@@ -128,42 +128,4 @@ func (s *session) loadOperands(words []string) error {
 		return err
 	}
 	return s.refuseForcedReset()
-}
-
-// refuseForcedReset stops at the Java tool's way to move the offsets, which on
-// a cron line would load everything again, or skip it, on every run.
-func (s *session) refuseForcedReset() error {
-	const property = "kafka.watermark.reset"
-	to := strings.ToLower(strings.TrimSpace(s.cfg.Target.Properties[property]))
-	if to != "earliest" && to != "latest" {
-		return nil
-	}
-	words := []string{program, "reset", "--to", to, "--execute"}
-	f := s.flags
-	for _, o := range slices.Concat([]*option{f.config}, f.source.options, f.place.options) {
-		for _, value := range o.Flagged() {
-			switch key, _, _ := strings.Cut(value, "="); {
-			case o.Kind == settings.Pairs && (key == property || secretKey.MatchString(key)):
-			case o.Arg == "" && value == "true", o.Takes != nil && s.cfg.Target.RequireCluster && s.cfg.Target.Remote == "":
-				words = append(words, "--"+o.Name)
-			default:
-				words = append(words, "--"+o.Name+"="+shellWord(value))
-			}
-		}
-	}
-	return usage.Errorf("-D %s=%s is not taken: a load never moves the stored offsets\n"+
-		"  Run this once (without --execute it only shows the effect), then load without that -D:\n    %s %s",
-		property, to, strings.Join(words, " "), shellWord(s.cfg.Target.URL))
-}
-
-var (
-	secretKey = regexp.MustCompile(`(?i)secret|password|token|credential|\.key$`)
-	plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/display"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
@@ -40,4 +42,30 @@ reset --to 1200 -t clicks --only-partitions 3 --execute --config /etc/loader.yam
 			return reportOf(plan, func(p *display.Page) { p.Reset(plan, opts.Execute) }), err
 		},
 	}
+}
+
+// refuseForcedReset stops at the Java tool's way to move the offsets, which on
+// a cron line would load everything again, or skip it, on every run.
+func (s *session) refuseForcedReset() error {
+	const property = "kafka.watermark.reset"
+	to := strings.ToLower(strings.TrimSpace(s.cfg.Target.Properties[property]))
+	if to != "earliest" && to != "latest" {
+		return nil
+	}
+	words := []string{program, "reset", "--to", to, "--execute"}
+	f := s.flags
+	for _, o := range slices.Concat([]*option{f.config}, f.source.options, f.place.options) {
+		for _, value := range o.Flagged() {
+			switch key, _, _ := strings.Cut(value, "="); {
+			case o.Kind == settings.Pairs && (key == property || usage.Secret(key)):
+			case o.Arg == "" && value == "true", o.Takes != nil && s.cfg.Target.RequireCluster && s.cfg.Target.Remote == "":
+				words = append(words, "--"+o.Name)
+			default:
+				words = append(words, "--"+o.Name+"="+usage.ShellWord(value))
+			}
+		}
+	}
+	return usage.Errorf("-D %s=%s is not taken: a load never moves the stored offsets\n"+
+		"  Run this once (without --execute it only shows the effect), then load without that -D:\n    %s %s",
+		property, to, strings.Join(words, " "), usage.ShellWord(s.cfg.Target.URL))
 }

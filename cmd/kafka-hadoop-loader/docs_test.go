@@ -2,37 +2,52 @@ package main
 
 import (
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
 )
 
-func manual(t *testing.T) string {
-	t.Helper()
-	text, err := os.ReadFile("../../docs/command-line.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
+const reference = "../../docs/command-line.md"
 
-func TestManualNamesEveryFlag(t *testing.T) {
-	pages, err := filepath.Glob("../../docs/*.md")
+// pages returns the text of the README and of the manual's pages, by path.
+func pages(t *testing.T) map[string]string {
+	t.Helper()
+	paths, err := filepath.Glob("../../docs/*.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var text string
-	for _, page := range pages {
-		content, err := os.ReadFile(page)
+	texts := map[string]string{}
+	for _, path := range append(paths, "../../README.md") {
+		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		text += string(content)
+		texts[path] = string(text)
 	}
+	return texts
+}
+
+// sampleConfig saves the config file that the manual shows, and returns its path.
+func sampleConfig(t *testing.T) string {
+	t.Helper()
+	_, file, _ := strings.Cut(pages(t)[reference], "```yaml\n")
+	file, _, _ = strings.Cut(file, "```")
+	path := filepath.Join(t.TempDir(), "loader.yaml")
+	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestManualNamesEveryFlag(t *testing.T) {
+	all := pages(t)
+	text := strings.Join(slices.Collect(maps.Values(all)), "")
 	known := newSession(io.Discard, io.Discard).known()
 	for _, o := range known {
 		want := "`" + strings.TrimSpace("--"+o.Name+" "+o.Arg) + "`"
@@ -43,7 +58,7 @@ func TestManualNamesEveryFlag(t *testing.T) {
 			t.Errorf("the manual lacks %s", want)
 		}
 	}
-	for _, m := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(manual(t), -1) {
+	for _, m := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(all[reference], -1) {
 		if settings.Find(known, m[1]) == nil {
 			t.Errorf("the manual has --%s, and the program does not", m[1])
 		}
@@ -52,12 +67,7 @@ func TestManualNamesEveryFlag(t *testing.T) {
 
 // The examples in the help run with the config file in the manual.
 func TestExamplesAreAccepted(t *testing.T) {
-	_, file, _ := strings.Cut(manual(t), "```yaml\n")
-	file, _, _ = strings.Cut(file, "```")
-	path := filepath.Join(t.TempDir(), "loader.yaml")
-	if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := sampleConfig(t)
 	for _, c := range newSession(io.Discard, io.Discard).all {
 		for line := range strings.Lines(c.examples) {
 			if strings.HasPrefix(line, "#") || c.run == nil {
@@ -67,6 +77,89 @@ func TestExamplesAreAccepted(t *testing.T) {
 			if got := invoke(t, line, nothing); got.code != 0 || !strings.HasPrefix(got.command, c.name) {
 				t.Errorf("%s: %+v", line, got)
 			}
+		}
+	}
+}
+
+var (
+	codeBlock = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+	// shellLine captures the arguments, up to a comment, a pipe or a redirection.
+	shellLine = regexp.MustCompile(`(?m)^ *(?:\$ )?(?:\w+=\S+ )*` + program + ` (.*?)(?: [#|>] .*)?$`)
+	quoted    = regexp.MustCompile(`'[^']*'|"[^"]*"`)
+)
+
+// commandsIn returns the arguments of each line in a page's code blocks that
+// runs the program. A block marked as text is a synopsis.
+func commandsIn(page string) (lines []string) {
+	for _, block := range codeBlock.FindAllStringSubmatch(page, -1) {
+		if block[1] == "text" {
+			continue
+		}
+		for _, m := range shellLine.FindAllStringSubmatch(strings.ReplaceAll(block[2], "\\\n", ""), -1) {
+			// invoke splits at every space, so a quoted word must lose its own.
+			lines = append(lines, quoted.ReplaceAllStringFunc(m[1], strings.NewReplacer(" ", "_", "'", "", `"`, "").Replace))
+		}
+	}
+	return lines
+}
+
+func TestManualsCommandsAreAccepted(t *testing.T) {
+	config, found := sampleConfig(t), 0
+	for path, page := range pages(t) {
+		for _, line := range commandsIn(page) {
+			found++
+			typed := strings.ReplaceAll(line, "/etc/kafka-hadoop-loader.yaml", config)
+			// Only a page that speaks of the variable may leave its settings off the line.
+			if strings.Contains(page, "`KHL_CONFIG`") {
+				typed = "KHL_CONFIG=" + config + " " + typed
+			}
+			if got := invoke(t, typed, nothing); got.code != exitDone {
+				t.Errorf("%s: %s: exit %d\n%s", path, line, got.code, got.stderr)
+			}
+		}
+	}
+	if found < 40 {
+		t.Errorf("found only %d commands", found)
+	}
+}
+
+var (
+	link        = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN_ -]`)
+)
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	for _, m := range heading.FindAllStringSubmatch(codeBlock.ReplaceAllString(page, ""), -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-"))
+	}
+	return names
+}
+
+func TestManualsLinksResolve(t *testing.T) {
+	all, linked := pages(t), map[string]bool{}
+	for path, page := range all {
+		for _, m := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(page, ""), -1) {
+			if strings.Contains(m[1], "://") {
+				continue
+			}
+			file, anchor, _ := strings.Cut(m[1], "#")
+			target := path
+			if file != "" {
+				target = filepath.Join(filepath.Dir(path), file)
+				linked[target] = true
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", path, err)
+			} else if anchor != "" && !slices.Contains(anchors(all[target]), anchor) {
+				t.Errorf("%s: no heading for %s", path, m[1])
+			}
+		}
+	}
+	for path := range all {
+		if !linked[path] && filepath.Base(path) != "README.md" {
+			t.Errorf("no page links to %s", path)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (p *Page) Pipeline(s *pipeline.Summary, failed bool) {
 	}
 	p.linef(plain, "  spark  %s, on %s", s.Spark, s.Master)
 	p.paragraph()
-	t := newTable("job", "writer", "to", ">rows", ">batches", ">late", "")
+	t := newTable("JOB", "WRITER", "TO", ">ROWS", ">BATCHES", ">LATE", "")
 	for _, w := range s.Writers {
 		tone, remark := wary, string(w.State)
 		switch w.State {

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
 )
 
 const (
@@ -54,7 +56,11 @@ func (c *command) details() string {
 		}
 	}
 	if len(c.groups) > 0 {
-		fmt.Fprintf(&b, "\n%s\n\nExit codes:\n%s\n", settingsHelp, exitHelp)
+		sources := settingsHelp
+		if o := settings.Find(c.options(), "config"); o == nil || o.Variable != "" {
+			sources = "Flags go anywhere on the line. Each has a variable (KHL_LOG_FORMAT), which it beats."
+		}
+		fmt.Fprintf(&b, "\n%s\n\nExit codes:\n%s\n", sources, exitHelp)
 	}
 	b.WriteString("\nExamples:")
 	for line := range strings.SplitSeq(c.examples, "\n") {

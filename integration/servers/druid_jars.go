@@ -1,11 +1,8 @@
 package servers
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // A druidBundle is jars less some of their dependencies, given as group:artifact.
@@ -42,7 +39,7 @@ func installDruid(extensions string) (string, error) {
 		return "", err
 	}
 	for name, b := range druidExtensions {
-		lib, err := b.fetch()
+		lib, err := b.fetch(b.excluded)
 		if err != nil {
 			return "", err
 		}
@@ -50,46 +47,5 @@ func installDruid(extensions string) (string, error) {
 			return "", err
 		}
 	}
-	return druidServer.fetch()
-}
-
-// fetch returns the directory of the bundle's jars.
-func (b druidBundle) fetch() (string, error) {
-	cache, err := cacheDir()
-	if err != nil {
-		return "", err
-	}
-	exclusions := "<exclusions>"
-	for _, e := range b.excluded {
-		group, name, _ := strings.Cut(e, ":")
-		exclusions += fmt.Sprintf("<exclusion><groupId>%s</groupId><artifactId>%s</artifactId></exclusion>", group, name)
-	}
-	pom := []byte(strings.ReplaceAll(string(b.pom()), "</dependency>", exclusions+"</exclusions></dependency>"))
-	sum := sha256.Sum256(pom)
-	dir := filepath.Join(cache, fmt.Sprintf("%s-%x", strings.Split(b.jars[0], ":")[1], sum[:4]))
-	lib := filepath.Join(dir, "lib")
-	if exists(lib) {
-		return lib, nil
-	}
-	if err := centralOnly(dir); err != nil {
-		return "", err
-	}
-	if err := resolve(pom, lib); err != nil {
-		return "", fmt.Errorf("fetching %s: %w", b.jars[0], err)
-	}
-	return lib, nil
-}
-
-// centralOnly keeps Maven, for the project in dir, from asking the other
-// repositories that Druid's poms name.
-func centralOnly(dir string) error {
-	if err := os.MkdirAll(filepath.Join(dir, ".mvn"), 0o750); err != nil {
-		return err
-	}
-	file := filepath.Join(dir, "settings.xml")
-	const mirror = `<settings><mirrors><mirror><id>none</id><mirrorOf>*,!central</mirrorOf><url>file:///nonexistent</url></mirror></mirrors></settings>`
-	if err := os.WriteFile(file, []byte(mirror), 0o600); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, ".mvn", "maven.config"), []byte("--global-settings="+file+"\n"), 0o600)
+	return druidServer.fetch(druidServer.excluded)
 }

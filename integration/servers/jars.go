@@ -34,23 +34,49 @@ var (
 )
 
 // classpath returns the artifacts and their dependencies as a classpath entry.
-// The first call on a machine has Maven copy them into the user's cache.
-func (j jars) classpath() (string, error) {
+func (j jars) classpath(excluded ...string) (string, error) {
+	lib, err := j.fetch(excluded)
+	return filepath.Join(lib, "*"), err
+}
+
+// fetch returns a directory of the artifacts and their dependencies, less those
+// excluded as group:artifact. The first call on a machine has Maven fill it.
+func (j jars) fetch(excluded []string) (string, error) {
 	cache, err := cacheDir()
 	if err != nil {
 		return "", err
 	}
-	pom := j.pom()
+	pom := j.pom(excluded)
 	sum := sha256.Sum256(pom)
 	_, first, _ := strings.Cut(j[0], ":")
 	dir := filepath.Join(cache, fmt.Sprintf("%s-%x", strings.ReplaceAll(first, ":", "-"), sum[:4]))
 	lib := filepath.Join(dir, "lib")
-	if !exists(lib) {
-		if err := resolve(pom, lib); err != nil {
-			return "", fmt.Errorf("fetching %s: %w", j[0], err)
+	if exists(lib) {
+		return lib, nil
+	}
+	if len(excluded) > 0 {
+		if err := centralOnly(dir); err != nil {
+			return "", err
 		}
 	}
-	return filepath.Join(lib, "*"), nil
+	if err := resolve(pom, lib); err != nil {
+		return "", fmt.Errorf("fetching %s: %w", j[0], err)
+	}
+	return lib, nil
+}
+
+// centralOnly keeps Maven, for the project in dir, from asking the other
+// repositories that Hive's and Druid's poms name.
+func centralOnly(dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, ".mvn"), 0o750); err != nil {
+		return err
+	}
+	file := filepath.Join(dir, "settings.xml")
+	const mirror = `<settings><mirrors><mirror><id>none</id><mirrorOf>*,!central</mirrorOf><url>file:///nonexistent</url></mirror></mirrors></settings>`
+	if err := os.WriteFile(file, []byte(mirror), 0o600); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, ".mvn", "maven.config"), []byte("--global-settings="+file+"\n"), 0o600)
 }
 
 // resolve makes lib appear whole or not at all.
@@ -124,13 +150,21 @@ func cacheDir() (string, error) {
 	return cache, os.MkdirAll(cache, 0o750)
 }
 
-func (j jars) pom() []byte {
+func (j jars) pom(excluded []string) []byte {
+	var exclusions []byte
+	for _, artifact := range excluded {
+		group, name, _ := strings.Cut(artifact, ":")
+		exclusions = fmt.Appendf(exclusions, "<exclusion><groupId>%s</groupId><artifactId>%s</artifactId></exclusion>", group, name)
+	}
+	if exclusions != nil {
+		exclusions = fmt.Appendf(nil, "<exclusions>%s</exclusions>", exclusions)
+	}
 	pom := []byte("<project><modelVersion>4.0.0</modelVersion>\n" +
 		"<groupId>test</groupId><artifactId>servers</artifactId><version>1</version>\n<dependencies>\n")
 	for _, artifact := range j {
 		c := strings.Split(artifact, ":")
-		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>\n",
-			c[0], c[1], c[2])
+		pom = fmt.Appendf(pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>%s</dependency>\n",
+			c[0], c[1], c[2], exclusions)
 	}
 	return append(pom, "</dependencies></project>\n"...)
 }

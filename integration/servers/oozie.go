@@ -1,11 +1,8 @@
 package servers
 
 import (
-	"bytes"
-	"crypto/sha256"
 	_ "embed"
 	"encoding/xml"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,7 +39,7 @@ func (s *Set) prepareOozie() (*Oozie, error) {
 	if err != nil {
 		return nil, err
 	}
-	oozie, err := oozieJars.aloneClasspath()
+	oozie, err := oozieJars.classpath("*:*")
 	if err != nil {
 		return nil, err
 	}
@@ -58,21 +55,6 @@ func (s *Set) prepareOozie() (*Oozie, error) {
 		return nil, err
 	}
 	return &Oozie{s.java(256, classpath, "OozieTool")}, nil
-}
-
-// aloneClasspath is classpath without the dependencies.
-func (j jars) aloneClasspath() (string, error) {
-	cache, err := cacheDir()
-	if err != nil {
-		return "", err
-	}
-	const none = "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>"
-	pom := bytes.ReplaceAll(j.pom(), []byte("</dependency>"), []byte(none+"</dependency>"))
-	lib := filepath.Join(cache, fmt.Sprintf("alone-%.4x", sha256.Sum256(pom)), "lib")
-	if !exists(lib) {
-		err = resolve(pom, lib)
-	}
-	return filepath.Join(lib, "*"), err
 }
 
 // Validate checks workflows and coordinators against the schemas. For each file it

@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"os"
 	"os/user"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/secret"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -90,12 +90,10 @@ func (c Config) prepare() (*jdbcURL, dialer, error) {
 		u.user = cmp.Or(os.Getenv("HADOOP_USER_NAME"), systemUser())
 	}
 	if c.PasswordFile != "" {
-		text, err := os.ReadFile(c.PasswordFile)
-		if err != nil {
+		if u.password, err = secret.FirstLine(c.PasswordFile); err != nil {
 			return nil, nil, usage.Errorf("reading Hive's password: %w", err)
 		}
-		line, _, _ := strings.Cut(strings.TrimPrefix(string(text), "\ufeff"), "\n")
-		if u.password = strings.TrimSuffix(line, "\r"); u.password == "" {
+		if u.password == "" {
 			return nil, nil, usage.Errorf("the first line of %s is empty; it must be Hive's password", c.PasswordFile)
 		}
 		u.secrets = append(u.secrets, u.password)

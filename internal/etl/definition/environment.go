@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/secret"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
@@ -112,10 +113,9 @@ func Password(file string) (string, error) {
 	if file == "" {
 		return "", nil
 	}
-	text, err := os.ReadFile(file)
+	password, err := secret.FirstLine(file)
 	if err != nil {
 		return "", usage.Errorf("reading a password-file: %w", err)
 	}
-	line, _, _ := strings.Cut(strings.TrimPrefix(string(text), "\ufeff"), "\n")
-	return strings.TrimSuffix(line, "\r"), nil
+	return password, nil
 }

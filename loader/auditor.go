@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -172,8 +173,10 @@ func (a *auditor) again(flag string, partition int32) string {
 	if a.opts.Since != "" || a.opts.Until != "" {
 		add("--timezone", a.cfg.Timezone)
 	}
-	if a.opts.Keep > 0 {
-		add("--keep", a.opts.Keep.String())
+	if keep, day := a.opts.Keep, 24*time.Hour; keep > 0 && keep%day == 0 {
+		add("--keep", fmt.Sprintf("%dd", keep/day))
+	} else if keep > 0 {
+		add("--keep", keep.String())
 	}
 	for _, pattern := range a.opts.Ignore {
 		add("--ignore", pattern)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/display"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl"
@@ -77,7 +78,8 @@ or sftp://user@host/path. Content that was ingested before is left out.`,
 etl ingest --process-id 210 sftp://dropuser@files.example.com/data/sales.csv
 # What has been loaded of a topic since the last time
 etl ingest --process-id 211 -t clicks hdfs://namenode:8020/data`,
-		groups: e.groups(e.ingestOptions()...),
+		groups:    e.groups(e.ingestOptions()...),
+		tolerated: slices.Concat(e.s.flags.source.without("only-partitions").options, e.s.flags.ofLoad()),
 		operands: func(words []string) error {
 			if sources = words; len(words) == 0 {
 				return usage.Errorf("no SOURCE given: say what to ingest\n%s", forExample("etl ingest sales.csv"))

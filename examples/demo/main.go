@@ -74,7 +74,7 @@ func run(binary, dir string) error {
 		events eventgen.Options
 	}{
 		{"Load 30000 events that span three days", eventgen.Options{Seed: 1, Count: 30_000, Start: day(10), End: day(13)}},
-		{"Produce 5000 more, half of them late: only those are loaded", eventgen.Options{Seed: 2, Count: 5000, Start: day(12), End: day(14)}},
+		{"Produce 5000 more, late for their days: only those are loaded", eventgen.Options{Seed: 2, Count: 5000, Start: day(12), End: day(14)}},
 		{"Run again with nothing new: nothing is written", eventgen.Options{}},
 	} {
 		fmt.Printf("\n== %d. %s\n\n", i+1, step.title)

@@ -80,12 +80,12 @@ func (p *Page) windowGrid(s agent.SourceStatus) {
 	p.linef(faint, "  %-*s  %s", len(c.label), "UTC", strings.TrimSpace(c.ruler))
 	for rest := s.Windows; len(rest) > 0; {
 		label := rest[0].Start.Format(c.label)
-		row := "  " + label + "  " + strings.Repeat(" ", c.column(rest[0].Start))
+		row := []string{"  ", label, "  ", strings.Repeat(" ", c.column(rest[0].Start))}
 		for ; len(rest) > 0 && rest[0].Start.Format(c.label) == label; rest = rest[1:] {
 			l := lookOf(rest[0].State)
-			row += p.paint(l.tone, l.sign)
+			row = append(row, p.paint(l.tone, l.sign))
 		}
-		p.emit(row)
+		p.emit(strings.Join(row, ""))
 	}
 }
 

@@ -150,4 +150,4 @@ func pathOf(url string) string {
 	return name
 }
 
-func now() string { return time.Now().UTC().Format(time.DateTime) }
+func now() string { return time.Now().UTC().Format(time.RFC3339) }

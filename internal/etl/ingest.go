@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl/feed"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl/queue"
@@ -169,7 +170,7 @@ func (in *ingest) land(ctx context.Context, source, name string, fill func(io.Wr
 	f := queue.File{
 		Path:    in.home("files", in.hold.Epoch, fmt.Sprint(in.copies, "-", name[max(0, len(name)-100):])),
 		Source:  strings.ToValidUTF8(source, "?"),
-		Created: now(),
+		Created: time.Now().UTC().Format(time.DateTime), // as in a list of files
 	}
 	sum := newDigest()
 	err := in.write(ctx, f.Path, func(w io.Writer) error { return fill(io.MultiWriter(w, sum)) })

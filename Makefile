@@ -10,10 +10,10 @@ UNIT = $(shell go list ./... | grep -v '/integration\(/\|$$\)')
 SUITES = secure yarn hive druid spark dist
 CORE = $(filter-out $(shell go list $(SUITES:%=./integration/%/...)),$(shell go list ./integration/...))
 
-# These go through gigabytes, which takes the race detector minutes. Smaller tests
-# give it the same code.
-BULK = ^Test(Limits|EveryEncoding|.*FitTheBudget|WriteStaysWithinItsMemory|CodecsOwnProgramsReadOurFiles)$$
-BULKY = ./output ./split ./internal/table
+# These go through gigabytes or hundreds of faults, which takes the race detector
+# minutes. Smaller tests give it the same code.
+BULK = ^Test(Limits|EveryEncoding|.*FitTheBudget|WriteStaysWithinItsMemory|CodecsOwnProgramsReadOurFiles|.*AtEveryStep)$$
+BULKY = ./output ./split ./internal/table ./internal/agent ./internal/etl
 
 # go test hides what a passing package prints, and so would hide the notice
 # that the real servers were skipped.
@@ -42,7 +42,7 @@ test-unit: ## Run the unit tests with the race detector
 	@echo go test -race $(TESTFLAGS) [every package outside integration/]
 	@go test -race $(TESTFLAGS) $(filter-out $(shell go list $(BULKY)),$(UNIT))
 	go test -race -skip '$(BULK)' $(TESTFLAGS) $(BULKY)
-	go test -run '$(BULK)' $(TESTFLAGS) $(BULKY)
+	CGO_ENABLED=0 go test -run '$(BULK)' $(TESTFLAGS) $(BULKY)
 
 test-integration: ## Test on real ZooKeeper, Kafka and HDFS; needs Java and Maven
 	@$(ON_SERVERS) $(CORE)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
@@ -18,7 +19,7 @@ var aggregators = map[string]string{
 }
 
 // A column's name is put into Druid's expressions and JSON paths, between quotes.
-var columnName = regexp.MustCompile(`^[^'"\\\pC]{1,255}$`)
+var columnName = regexp.MustCompile(`^[^'"\\\pC]+$`)
 
 // setColumns sorts the items into the time, dimensions and metrics.
 func (s *Statement) setColumns(c *clauses) error {
@@ -65,7 +66,7 @@ func (s *Statement) addItem(item *itemNode) (as string, err error) {
 		names, as = append(names, *item.Alias), item.Alias.String()
 	}
 	for _, n := range names {
-		if !columnName.MatchString(n.String()) {
+		if !columnName.MatchString(n.String()) || utf8.RuneCountInString(n.String()) > 255 {
 			return "", errorAt(n.Pos, "a column's name has 1 to 255 characters, without quotes or backslashes")
 		}
 	}

@@ -49,6 +49,20 @@ func TestCloseOutlastsNotComplete(t *testing.T) {
 	}
 }
 
+// So a NameNode answers, without noting the last block, while the one before is unreported.
+func TestCloseOutlastsACallThatWasPassedOver(t *testing.T) {
+	t.Parallel()
+	var calls atomic.Int32
+	fsys, dir := connect(t, namenode.Proxy(t, cluster().Addr, func(request []byte, forward func() []byte) []byte {
+		if namenode.Calls(request, "complete") && calls.Add(1) == 1 {
+			return namenode.WithResult(namenode.StandbyReply(request), false)
+		}
+		return forward()
+	}), 0)
+	check(t, write(t, fsys, dir+"/f", blockSize+1000))
+	whole(t, fsys, dir+"/f", blockSize+1000)
+}
+
 func TestCloseGivesUpOnNotComplete(t *testing.T) {
 	addr, _ := tamper(t, "complete", func(_ int, reply []byte) []byte { return namenode.WithResult(reply, false) })
 	fsys, dir := connect(t, addr, 300*time.Millisecond)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/colinmarc/hdfs/v2"
 )
@@ -16,6 +17,9 @@ import (
 // packetSize is the library's. Writes of just that size pass through its
 // buffer without growing or shifting it.
 const packetSize = 64 << 10
+
+// reportTime is a DataNode's heartbeat, by which it has reported a block that it holds.
+const reportTime = 3 * time.Second
 
 type buffer [2 * packetSize]byte
 
@@ -46,17 +50,20 @@ func (f *FS) Create(ctx context.Context, name string) (io.WriteCloser, error) {
 
 func (f *FS) createFile(c *client, name string) (*hdfs.FileWriter, error) {
 	return c.CreateFile(name, cmp.Or(f.cfg.Replication, c.defaults.Replication),
-		cmp.Or(f.cfg.BlockSize, c.defaults.BlockSize), 0o666&^f.cfg.Umask)
+		f.blockSize(c), 0o666&^f.cfg.Umask)
 }
+
+func (f *FS) blockSize(c *client) int64 { return cmp.Or(f.cfg.BlockSize, c.defaults.BlockSize) }
 
 // writer sends from a buffer of its own, because a send that is abandoned when
 // the context ends goes on reading it.
 type writer struct {
-	ctx      context.Context
-	fs       *FS
-	name     string
-	pipeline *pipeline
-	release  func()
+	ctx       context.Context
+	fs        *FS
+	name      string
+	blockSize int64
+	pipeline  *pipeline
+	release   func()
 
 	buf      *buffer
 	buffered int
@@ -69,7 +76,7 @@ type writer struct {
 
 func (f *FS) newWriter(ctx context.Context, c *client, file *hdfs.FileWriter, name string) *writer {
 	f.pool.hold(c)
-	w := &writer{ctx: ctx, fs: f, name: name, file: file, pipeline: f.pipelines.open()}
+	w := &writer{ctx: ctx, fs: f, name: name, blockSize: f.blockSize(c), file: file, pipeline: f.pipelines.open()}
 	_ = file.SetDeadline(w.pipeline.tag) // cannot fail before there is a block
 
 	cleanUp := func() {
@@ -170,11 +177,15 @@ func (w *writer) Close() error {
 func (w *writer) complete() error {
 	// The library names the last block to the NameNode only once. If that call
 	// goes astray the DataNodes have every byte, and lease recovery closes the
-	// file from what they hold.
-	astray := false
+	// file from what they hold. The NameNode also passes the call over while the
+	// block before is unreported, which looks like any other "not complete".
+	astray, began := false, time.Now()
 	err := w.fs.retry(w.ctx, func() error {
 		err := w.file.Close()
 		if hdfs.IsErrReplicating(err) {
+			if astray = w.sent > w.blockSize && time.Since(began) > reportTime; astray {
+				return nil
+			}
 			return errIncomplete
 		}
 		if astray = w.sent > 0 && transient(err) && errors.As(err, new(*fs.PathError)); astray {

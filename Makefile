@@ -19,9 +19,9 @@ BULKY = ./output ./split ./internal/table ./internal/agent ./internal/etl
 # that the real servers were skipped.
 LOUD = $(if $(shell command -v java >/dev/null && command -v mvn),,-v)
 
-# One package at a time, because each starts several JVMs. Never from the cache,
-# which cannot see the sources of the binary that the tests build.
-ON_SERVERS = CGO_ENABLED=0 go test -p 1 -count=1 -timeout 20m $(LOUD) $(TESTFLAGS)
+# Never from the cache, which cannot see the sources of the binary that the tests
+# build. Each package starts several JVMs, so -p lets few run at once.
+ON_SERVERS = CGO_ENABLED=0 go test -count=1 -timeout 20m $(LOUD) $(TESTFLAGS)
 
 .PHONY: build demo tour test test-unit test-integration test-thorough $(SUITES:%=test-%) dist lint fuzz chaos bench bench-scale clean help
 .NOTPARALLEL:
@@ -45,7 +45,7 @@ test-unit: ## Run the unit tests with the race detector
 	CGO_ENABLED=0 go test -run '$(BULK)' $(TESTFLAGS) $(BULKY)
 
 test-integration: ## Test on real ZooKeeper, Kafka and HDFS; needs Java and Maven
-	@$(ON_SERVERS) $(CORE)
+	@$(ON_SERVERS) -p 2 $(CORE)
 
 test-thorough: ## Inject a fault at every operation, and run thousands of schedules
 	CGO_ENABLED=0 go test -timeout 30m $(TESTFLAGS) ./loader -thorough
@@ -57,7 +57,7 @@ test-druid: ## Test the agent on real Druid
 test-spark: ## Test pipelines on real Spark and Cassandra
 test-dist: ## Install the deb, and run the examples for cron and systemd
 $(SUITES:%=test-%):
-	$(ON_SERVERS) ./integration/$(@:test-%=%)/...
+	$(ON_SERVERS) -p 1 ./integration/$(@:test-%=%)/...
 
 dist: ## Build binaries and packages into dist/ (PLATFORMS= VERSION=)
 	rm -rf dist

@@ -48,16 +48,21 @@ func (d *Driver) resolveList(ctx context.Context, list string) (files []queue.Fi
 	return files, err
 }
 
-// checkFiles makes sure that each file is there, and has the size that is listed.
+// checkFiles makes sure that each file is there, is listed once, and has the size that is listed.
 func (d *Driver) checkFiles(ctx context.Context, files []queue.File) error {
 	if err := d.connectCluster(ctx); err != nil {
 		return err
 	}
+	listed := map[string]string{}
 	for _, f := range files {
 		fsys, name, err := d.locate(ctx, f.Path)
 		if err != nil {
 			return err
 		}
+		if first, twice := listed[fsys.server+name]; twice {
+			return usage.Errorf("list-of-files: %s is in it twice, first as %s, which would double its rows", f.Path, first)
+		}
+		listed[fsys.server+name] = f.Path
 		switch info, err := fsys.Stat(ctx, name); {
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("batch %d: %s does not exist\n  A bare path in a list is on the file system of %s; a local file is written file:///path", f.Batch, f.Path, d.cluster.URL)

@@ -26,34 +26,47 @@ type fileSystem interface {
 	Close() error
 }
 
-// locate finds a URL's file system. A bare path is on the environment's cluster.
-func (d *Driver) locate(ctx context.Context, url string) (_ fileSystem, name string, err error) {
-	server, name := splitURL(url)
-	if own, _ := splitURL(d.cluster.URL); server == "" || server == own {
-		if !path.IsAbs(name) {
-			return nil, "", fmt.Errorf("%.200q is neither a URL nor an absolute path", url)
-		}
-		return d.cluster.FS, name, nil
-	}
-	if d.others[server] == nil {
-		other, err := d.connect(ctx, server)
-		if err != nil {
-			return nil, "", err
-		}
-		d.others[server] = other
-	}
-	return d.others[server], name, nil
+// An origin is an open file system.
+type origin struct {
+	fileSystem
+	// server is its scheme and host, with what Hadoop's configuration fills in.
+	server string
 }
 
-func (d *Driver) connect(ctx context.Context, server string) (fileSystem, error) {
+func originOf(t *output.Target) origin {
+	server, _ := splitURL(t.URL)
+	return origin{t.FS, server}
+}
+
+// locate finds a URL's file system. A bare path is on the environment's cluster.
+func (d *Driver) locate(ctx context.Context, url string) (o origin, name string, err error) {
+	server, name := splitURL(url)
+	if own := originOf(d.cluster); server == "" || server == own.server {
+		if !path.IsAbs(name) {
+			return o, "", fmt.Errorf("%.200q is neither a URL nor an absolute path", url)
+		}
+		return own, path.Clean(name), nil
+	}
+	o, open := d.others[server]
+	if !open {
+		if o, err = d.connect(ctx, server); err != nil {
+			return o, "", err
+		}
+		d.others[server] = o
+	}
+	return o, name, nil
+}
+
+func (d *Driver) connect(ctx context.Context, server string) (origin, error) {
 	if strings.HasPrefix(server, "sftp://") {
-		return remote.Dial(ctx, server, d.env.SFTP)
+		fsys, err := remote.Dial(ctx, server, d.env.SFTP)
+		return origin{fsys, server}, err
 	}
 	target, err := output.OpenTarget(ctx, d.targetConfig(server+"/"))
 	if err != nil {
-		return nil, err
+		return origin{}, err
 	}
-	return target.FS, nil
+	return originOf(target), nil
 }
 
 func (d *Driver) targetConfig(url string) output.TargetConfig {

@@ -37,6 +37,8 @@ func TestABadListChangesNothing(t *testing.T) {
 		{"2,1,/in,0,h,2014-10-10", 1, "is a directory"},
 		{"2,1,/in/b.csv,12", 2, "row 2"},
 		{good, 2, "twice"},
+		{strings.Replace(good, "/in/", "//in/./", 1), 2, "twice, first as /in/a.csv"},
+		{strings.Replace(good, "/in/", "HDFS://nn/in/", 1), 2, "twice, first as /in/a.csv"},
 	} {
 		w.fails(errOf(w.calm().File2Raw(t.Context(), good+";"+tt.row)), tt.code, tt.want)
 	}

@@ -166,6 +166,8 @@ func (c Config) resolve() (Config, error) {
 		return c, usage.Errorf("--partitions sets the number of streams of --format %s; to choose among Kafka's, use --only-partitions", segmentsFormat)
 	case c.Target.URL == "":
 		return c, usage.Errorf("no target given")
+	case c.ZooKeeper == "" && c.ZooKeeperAuthFile+c.ZooKeeperTLSConfig != "":
+		return c, usage.Errorf("--zk-auth-file and --zk-tls-config need -z: with brokers alone, the progress is kept in the target")
 	case c.Parallelism < 1 || c.Parallelism > maxParallelism:
 		return c, usage.Errorf("--parallelism %d is not from 1 to %d", c.Parallelism, maxParallelism)
 	case c.Memory < minMemory:

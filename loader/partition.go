@@ -7,6 +7,7 @@ import (
 	"path"
 	"strconv"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/input"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/ledger"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/table"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
@@ -102,7 +103,8 @@ func (s *session) explain(err error, topic string, partition int32) error {
 }
 
 func newer(err error) bool {
-	return errors.Is(err, errNewer) || errors.Is(err, offsets.ErrNewer) || errors.Is(err, ledger.ErrNewer) || errors.Is(err, table.ErrNewer)
+	return errors.Is(err, errNewer) || errors.Is(err, offsets.ErrNewer) || errors.Is(err, ledger.ErrNewer) ||
+		errors.Is(err, table.ErrNewer) || errors.Is(err, input.ErrNewer)
 }
 
 func damaged(err error) bool {

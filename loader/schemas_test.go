@@ -327,6 +327,12 @@ func TestNewerSchemasAreLeftAlone(t *testing.T) {
 	}
 }
 
+func TestANewerCopyOfTheSchemaFileCountsAsNewer(t *testing.T) {
+	if err := new(rules).connect(RegistryConfig{}, []byte(`{"version":2}`)); !newer(err) {
+		t.Errorf("got %v, want an error that an upgrade mends", err)
+	}
+}
+
 func TestSchemaOfVersion1StillLoads(t *testing.T) {
 	blob := fixture(t, "schema")
 	wantFixture(t, "head", schemaHead{Version: 1, Table: clicks, Schema: digest(blob)})

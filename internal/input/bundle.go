@@ -119,13 +119,16 @@ func bundleFiles(files protoFiles) ([]byte, error) {
 	return proto.MarshalOptions{Deterministic: true}.Marshal(files.set())
 }
 
+// ErrNewer matches the error for a bundle that a later release made.
+var ErrNewer = errors.New("written by a newer release")
+
 func openBundle(data []byte, message string) (*writerSchema, error) {
 	var b bundle
 	var set descriptorpb.FileDescriptorSet
 	err := errors.Join(json.Unmarshal(data, &b), proto.Unmarshal(b.Protobuf, &set))
 	switch {
 	case b.Version > bundleVersion:
-		return nil, usage.Errorf("--schema was stored by a newer release, as version %d; this one reads version %d", b.Version, bundleVersion)
+		return nil, fmt.Errorf("the copy of --schema was %w: its format is version %d, and this one reads up to %d", ErrNewer, b.Version, bundleVersion)
 	case err != nil || b.Version != bundleVersion || (b.Avro == nil) == (b.Protobuf == nil):
 		return nil, usage.Errorf("--schema: the stored schema is damaged")
 	case b.Protobuf != nil:

@@ -25,7 +25,6 @@ func TestConfigMistakes(t *testing.T) {
 		{Config{Format: Protobuf, Schema: proto, Message: "order"}, "which has shop.v1.Order, shop.v1.Refund, shop.v1.Item"},
 		{Config{Format: Protobuf, Schema: twins, Message: "X"}, "any of A.X, B.X"},
 		{Config{Schema: avsc[:20]}, "damaged"},
-		{Config{Schema: []byte(`{"version":2}`)}, "newer release"},
 		{Config{Registry: "127.0.0.1:8081"}, "URL 1 is not of the form"},
 		{Config{Registry: plain + ",http://loader:" + password + "/x@127.0.0.1"}, "URL 2"},
 		{Config{Registry: "http://loader:1/" + password + "@127.0.0.1"}, "URL 1"},

@@ -39,7 +39,7 @@ verify --config /etc/loader.yaml --repair`,
 		operands:  s.takeTarget("verify -z zk1:2181 hdfs://namenode:8020/data"),
 		run: func(ctx context.Context) (report, error) {
 			audit, err := loader.Verify(ctx, s.cfg, opts)
-			return reportOf(audit, func(p *display.Page) { p.Verify(audit, err != nil) }), err
+			return reportOf(audit, func(p *display.Page) { p.Verify(audit, opts, err != nil) }), err
 		},
 	}
 }

@@ -93,8 +93,8 @@ func TestGolden(t *testing.T) {
 			p.text.WriteString(text)
 		},
 		"status":         func(p *Page) { p.Status(overview()) },
-		"verify":         func(p *Page) { p.Verify(audit(), false) },
-		"verify-damage":  func(p *Page) { p.Verify(audit(missing, unknown, repaired, damaged), true) },
+		"verify":         func(p *Page) { p.Verify(audit(), loader.VerifyOptions{}, false) },
+		"verify-damage":  func(p *Page) { p.Verify(audit(missing, unknown, repaired, damaged), loader.VerifyOptions{}, true) },
 		"reset-preview":  func(p *Page) { p.Reset(resetPlan(false), false) },
 		"reset-executed": func(p *Page) { p.Reset(resetPlan(true), true) },
 		"compact":        func(p *Page) { p.Compact(&compaction, false) },

@@ -11,7 +11,7 @@ import (
 const mostFindings = 50
 
 // Verify writes what an audit found. Failed is whether it ended in an error.
-func (p *Page) Verify(a *loader.Audit, failed bool) {
+func (p *Page) Verify(a *loader.Audit, opts loader.VerifyOptions, failed bool) {
 	var open, mended []loader.Finding
 	for _, f := range a.Findings {
 		if f.Mended == "" {
@@ -41,6 +41,9 @@ func (p *Page) Verify(a *loader.Audit, failed bool) {
 			some(int64(part.Resets)), some(part.Skipped), number(part.Files), some(part.Forgotten), some(part.Compared))
 	}
 	p.table(t)
+	if opts.Since != "" || opts.Until != "" || opts.Keep > 0 {
+		p.notes([]string{"files outside the time that --since, --until or --keep gives were not checked."})
+	}
 	p.findings(mended, good)
 	p.findings(open, bad)
 }

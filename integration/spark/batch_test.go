@@ -35,7 +35,8 @@ var batchCases = []batchCase{
 func TestSpark4InLocalMode(t *testing.T) {
 	t.Parallel()
 	t.Run("batch", func(t *testing.T) {
-		s := runBatch(t, newWorld(t, "four", servers.Spark4))
+		// A codec that the cluster names stays beside those of --codecs.
+		s := runBatch(t, newWorld(t, "four", servers.Spark4), "-D", "io.compression.codecs=own.TallyCodec", "--codecs", "bzip2")
 		product.Equal(t, "Spark", s.Spark+" "+s.Master, servers.Spark4+" local[*]")
 	})
 	t.Run("streams", streamsResumeAfterAKillAndStopGracefully)
@@ -46,7 +47,7 @@ func TestSpark3WithAMasterAndAWorker(t *testing.T) {
 	w := newWorld(t, "three", servers.Spark3)
 	master := servers.Must(w.spark.Standalone())
 	flags := []string{"--master", master, "--conf", "spark.sql.shuffle.partitions=2", "--executor-memory", "1g", "--", "--driver-cores", "1"}
-	s := runBatch(t, w, flags...)
+	s := runBatch(t, w, append([]string{"--codecs", "own.TallyCodec"}, flags...)...)
 	product.Equal(t, "Spark", s.Spark+" "+s.Master, servers.Spark3+" "+master)
 	t.Run("streams", func(t *testing.T) { streamsTakeWhatThereIs(t, w, flags) })
 }
@@ -58,7 +59,7 @@ func runBatch(t *testing.T, w *world, flags ...string) summary {
 	for _, c := range batchCases {
 		jobs, checks = append(jobs, c.job), append(checks, c.prepare(t, w))
 	}
-	run := w.pipeline(t, "batch", strings.Join(jobs, ",")+",misspelt", append([]string{"--json", "--codecs", "own.TallyCodec"}, flags...)...)
+	run := w.pipeline(t, "batch", strings.Join(jobs, ",")+",misspelt", append([]string{"--json"}, flags...)...)
 	run.Exits(2).Says("queries/misspelt:4: statement 2: ", "`agee`", "in the step at jobs/misspelt.json:1:",
 		"autoLicense: writeToCassandra "+w.name+".license: done", "streamngKafkaMaxRatePerPartition has no meaning",
 	).Hides("\tat ", `\tat `, "Traceback", "+- ", w.cassandra.Password)

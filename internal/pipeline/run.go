@@ -62,9 +62,7 @@ func (g *Graph) planFor(opts RunOptions) plan {
 	p := g.plan()
 	p.Session.Hadoop = map[string]string{}
 	maps.Copy(p.Session.Hadoop, g.hadoop.Properties)
-	if len(opts.Codecs) > 0 {
-		p.Session.Hadoop["io.compression.codecs"] = strings.Join(opts.Codecs, ",")
-	}
+	p.Session.Codecs = opts.Codecs
 	for key, value := range g.hadoop.Properties {
 		g.noteSecret(key, value)
 	}

@@ -144,8 +144,8 @@ func TestOnlyCompleteBucketsAreRead(t *testing.T) {
 		check(t, errors.Join(err, json.Unmarshal(text, &sent)))
 		in := sent.Steps[0].Source.Inputs[0]
 		got := []string{strings.Join(in.Folders, " "), strings.Join(in.Files, " "), strings.Join(summary.Incomplete, " ")}
-		if diff := cmp.Diff(want, got); diff != "" || sent.Session.Hadoop["io.compression.codecs"] != "a.B,c.D" {
-			t.Error(diff, sent.Session.Hadoop)
+		if diff := cmp.Diff(want, got); diff != "" || !cmp.Equal(sent.Session.Codecs, []string{"a.B", "c.D"}) {
+			t.Error(diff, sent.Session.Codecs)
 		}
 	}
 	_, err := runFake(t.Context(), t, "completeOnly: true, partitionKey: d, date: 2024-03-03", tree, finishes, RunOptions{})

@@ -17,6 +17,8 @@ type session struct {
 	Hadoop    map[string]string `json:"hadoop,omitempty"`
 	LogLevel  string            `json:"log_level,omitempty"`
 	Functions []function        `json:"functions,omitempty"`
+	// Codecs are classes, to be added to those that the cluster names.
+	Codecs []string `json:"codecs,omitempty"`
 	// ParseTime is an expression over the string column timeText.
 	ParseTime string `json:"parse_time,omitempty"`
 	// Abrupt streams stop without finishing the batch under way.

@@ -27,6 +27,12 @@ def matches(spark: SparkSession, pattern: str) -> bool:
     return bool(files.globStatus(path))
 
 
+def add_codecs(spark: SparkSession, codecs: list[str]) -> None:
+    """Keeps the cluster's own, without which its files would be read as they are packed."""
+    key, hadoop = "io.compression.codecs", spark.sparkContext._jsc.hadoopConfiguration()
+    hadoop.set(key, ",".join([*hadoop.getTrimmedStringCollection(key), *codecs]))
+
+
 def session(spark: SparkSession) -> JavaObject:
     return spark._jsparkSession
 

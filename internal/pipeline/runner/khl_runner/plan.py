@@ -25,6 +25,7 @@ class Session:
     defaults: dict[str, str] = field(default_factory=dict)
     hadoop: dict[str, str] = field(default_factory=dict)
     functions: list[Function] = field(default_factory=list)
+    codecs: list[str] = field(default_factory=list)
     abrupt: bool = False
     metrics_topic: str = ""
     metrics: dict[str, str] = field(default_factory=dict)

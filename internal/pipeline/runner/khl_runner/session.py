@@ -18,6 +18,8 @@ def start(plan: Session) -> SparkSession:
     spark = builder.getOrCreate()
     context = spark.sparkContext
     context.setLogLevel(plan.log_level)
+    if plan.codecs:
+        java.add_codecs(spark, plan.codecs)
 
     defaults = dict(plan.defaults)
     if str(context.master).startswith("local"):

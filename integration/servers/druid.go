@@ -3,11 +3,11 @@ package servers
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,19 +20,28 @@ type Druid struct {
 	// These are host:port. The coordinator is the overlord too.
 	Overlord, Coordinator, Broker string
 
-	// Nodes are the coordinator, the broker, the historical and the indexer.
-	Nodes []*Process
+	// Standby is a secure cluster's second coordinator and overlord, which
+	// redirects to the first.
+	Standby string
+
+	scheme, classpath string
+	// password is that of the user admin, if the cluster has users.
+	password string
+	client   http.Client
 }
 
 // Druid returns the set's Druid cluster, which uses the set's ZooKeeper.
-func (s *Set) Druid() (*Druid, error) { return lazily(s, "druid", s.startDruid) }
+func (s *Set) Druid() (*Druid, error) {
+	return lazily(s, "druid", func() (*Druid, error) { return s.startDruid(&Druid{scheme: "http"}, druidWithInputs, nil) })
+}
 
-func (s *Set) startDruid() (*Druid, error) {
+// startDruid starts d, with more settings than those that every cluster has.
+func (s *Set) startDruid(d *Druid, release druidRelease, more settings) (*Druid, error) {
 	h, err := s.newHome("druid", 5)
 	if err != nil {
 		return nil, err
 	}
-	lib, err := installDruid(h.path("extensions"))
+	lib, err := release.install(h.path("extensions"))
 	if err != nil {
 		return nil, err
 	}
@@ -40,36 +49,16 @@ func (s *Set) startDruid() (*Druid, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := writeDruidConf(h, zk.Addr); err != nil {
+	if err := writeDruidConf(h, zk.Addr, more); err != nil {
 		return nil, err
 	}
+	d.Overlord, d.Coordinator, d.Broker = h.addrs[0], h.addrs[0], h.addrs[1]
+	d.classpath = h.path("conf") + string(filepath.ListSeparator) + filepath.Join(lib, "*")
+	d.client.Timeout = 5 * time.Second // a starting overlord accepts, and hangs
 
-	d := &Druid{Overlord: h.addrs[0], Coordinator: h.addrs[0], Broker: h.addrs[1]}
-	for i, role := range []string{"coordinator", "broker", "historical", "indexer"} {
-		_, port, _ := net.SplitHostPort(h.addrs[i])
-		options := []string{
-			"-Ddruid.plaintextPort=" + port, "-Duser.timezone=UTC", "-Djava.io.tmpdir=" + h.path("tmp"),
-			"-Dderby.stream.error.file=" + h.path("derby.log"),                      // or it goes in the working directory
-			"-Daws.region=us-east-1", "-Dcom.amazonaws.sdk.disableEc2Metadata=true", // or it looks for Amazon
-		}
-		for _, pkg := range []string{"java.lang", "java.io", "java.nio", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc"} {
-			options = append(options, "--add-opens=java.base/"+pkg+"=ALL-UNNAMED")
-		}
-		if role == "historical" {
-			options = append(options, fmt.Sprintf(`-Ddruid.segmentCache.locations=[{"path":%q,"maxSize":"10g"}]`, h.path("cache")))
-		}
-		classpath := h.path("conf") + string(filepath.ListSeparator) + filepath.Join(lib, "*")
-		node, err := s.newProcess("druid-"+role, h, h.addrs[i],
-			s.java(768, classpath, slices.Concat(options, []string{"org.apache.druid.cli.Main", "server", role})...))
-		if err != nil {
-			return nil, err
-		}
-		node.ready = func() error { return node.logged("Successfully started lifecycle [module]") }
-		d.Nodes = append(d.Nodes, node)
-	}
 	var starts errgroup.Group
-	for _, node := range d.Nodes {
-		starts.Go(func() error { return startSlowly(node) })
+	for i, role := range []string{"coordinator", "broker", "historical", "indexer"} {
+		starts.Go(func() error { return s.startDruidNode(d, h, role, h.addrs[i]) })
 	}
 	if err := starts.Wait(); err != nil {
 		return nil, err
@@ -78,6 +67,29 @@ func (s *Set) startDruid() (*Druid, error) {
 		return nil, err
 	}
 	return d, poll(func() error { return d.knows("coordinator/v1/servers", h.addrs[2]) })
+}
+
+func (s *Set) startDruidNode(d *Druid, h home, role, addr string, options ...string) error {
+	_, port, _ := net.SplitHostPort(addr)
+	options = append(options,
+		map[string]string{"http": "-Ddruid.plaintextPort=", "https": "-Ddruid.tlsPort="}[d.scheme]+port,
+		"-Duser.timezone=UTC", "-Djava.io.tmpdir="+h.dir,
+		"-Dderby.stream.error.file="+h.path("derby.log"),                        // or it goes in the working directory
+		"-Daws.region=us-east-1", "-Dcom.amazonaws.sdk.disableEc2Metadata=true", // or it looks for Amazon
+	)
+	for _, pkg := range []string{"java.lang", "java.io", "java.nio", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc"} {
+		options = append(options, "--add-opens=java.base/"+pkg+"=ALL-UNNAMED")
+	}
+	if role == "historical" {
+		options = append(options, fmt.Sprintf(`-Ddruid.segmentCache.locations=[{"path":%q,"maxSize":"10g"}]`, h.path("cache")))
+	}
+	node, err := s.newProcess("druid-"+role, h, addr,
+		s.java(768, d.classpath, append(options, "org.apache.druid.cli.Main", "server", role)...))
+	if err != nil {
+		return err
+	}
+	node.ready = func() error { return node.logged("Successfully started lifecycle [module]") }
+	return startSlowly(node)
 }
 
 // startSlowly is Start with more patience, since Druid is the slowest server to start.
@@ -95,20 +107,19 @@ func startSlowly(p *Process) error {
 	return p.Start()
 }
 
-func writeDruidConf(h home, zooKeeper string) error {
+func writeDruidConf(h home, zooKeeper string, more settings) error {
 	for _, dir := range []string{"conf", "tmp"} {
 		if err := os.Mkdir(h.path(dir), 0o750); err != nil {
 			return err
 		}
 	}
 	host, derbyPort, _ := net.SplitHostPort(h.addrs[4])
-	err := settings{
+	common := settings{
 		"druid.host":                        host,
 		"druid.bindOnHost":                  "true",
 		"druid.zk.service.host":             zooKeeper,
 		"druid.zk.service.sessionTimeoutMs": "60000",
 		"druid.extensions.directory":        h.path("extensions"),
-		"druid.extensions.loadList":         `["hdfs", "tables"]`,
 
 		"druid.metadata.storage.connector.host":       host,
 		"druid.metadata.storage.connector.port":       derbyPort,
@@ -135,8 +146,9 @@ func writeDruidConf(h home, zooKeeper string) error {
 		"druid.processing.numMergeBuffers":       "2",
 		"druid.server.http.numThreads":           "20",
 		"druid.lookup.enableLookupSyncOnStartup": "false",
-	}.writeProperties(h.path("conf/common.runtime.properties"))
-	if err != nil {
+	}
+	maps.Copy(common, more)
+	if err := common.writeProperties(h.path("conf/common.runtime.properties")); err != nil {
 		return err
 	}
 	return settings{
@@ -151,15 +163,31 @@ func writeDruidConf(h home, zooKeeper string) error {
 
 // knows returns nil once one of the coordinator's lists has a node's address.
 func (d *Druid) knows(list, addr string) error {
-	client := http.Client{Timeout: 5 * time.Second} // a starting overlord accepts, and hangs
-	resp, err := client.Get("http://" + d.Coordinator + "/druid/" + list)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	if err == nil && !strings.Contains(string(body), addr) {
+	body, err := d.ask(http.MethodGet, "/druid/"+list, "")
+	if err == nil && !strings.Contains(body, addr) {
 		return fmt.Errorf("%s lacks %s: %.300s", list, addr, body)
 	}
 	return err
+}
+
+// ask calls the coordinator, as its administrator.
+func (d *Druid) ask(method, path, request string) (string, error) {
+	r, err := http.NewRequest(method, d.scheme+"://"+d.Coordinator+path, strings.NewReader(request))
+	if err != nil {
+		return "", err
+	}
+	r.Header.Set("Content-Type", "application/json")
+	if d.password != "" {
+		r.SetBasicAuth("admin", d.password)
+	}
+	resp, err := d.client.Do(r)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err == nil && resp.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s %s: %s: %.300s", method, path, resp.Status, body)
+	}
+	return string(body), err
 }

@@ -11,11 +11,15 @@ type druidBundle struct {
 	excluded []string
 }
 
-var (
-	druidServer = druidBundle{jars{"org.apache.druid:druid-services:33.0.0"}, []string{"org.hyperic:*"}}
+// A druidRelease is a version of the server, and extensions that work with it.
+type druidRelease struct {
+	version    string
+	extensions map[string]druidBundle
+}
 
+var (
 	// Maven Central lacks the extensions of version 33. These older ones work with it.
-	druidExtensions = map[string]druidBundle{
+	druidWithInputs = druidRelease{"33.0.0", map[string]druidBundle{
 		"hdfs": {
 			jars{"org.apache.druid.extensions:druid-hdfs-storage:29.0.0"},
 			[]string{"org.apache.druid:*", "com.amazonaws:*", "org.slf4j:*", "org.apache.hadoop:hadoop-aws"},
@@ -30,22 +34,28 @@ var (
 			"org.schemarepo:schema-repo-client:0.1.3", "org.schemarepo:schema-repo-common:0.1.3",
 			"org.apache.hadoop:hadoop-client-api:3.3.6", "org.apache.hadoop:hadoop-client-runtime:3.3.6",
 		}, []string{"*:*"}},
-	}
+	}}
+	// Its druid-basic-security is too old for 33.
+	druidWithSecurity = druidRelease{"28.0.0", map[string]druidBundle{
+		"users": {jars{"org.apache.druid.extensions:druid-basic-security:27.0.0"}, []string{"*:*"}},
+		"tls":   {jars{"org.apache.druid.extensions:simple-client-sslcontext:0.23.0"}, []string{"*:*"}},
+	}}
 )
 
-// installDruid puts the extensions in a directory, and returns that of Druid's own jars.
-func installDruid(extensions string) (string, error) {
-	if err := os.Mkdir(extensions, 0o750); err != nil {
+// install puts the extensions in a directory, all of which Druid then loads, and
+// returns that of Druid's own jars.
+func (r druidRelease) install(dir string) (string, error) {
+	if err := os.Mkdir(dir, 0o750); err != nil {
 		return "", err
 	}
-	for name, b := range druidExtensions {
+	for name, b := range r.extensions {
 		lib, err := b.fetch(b.excluded)
 		if err != nil {
 			return "", err
 		}
-		if err := os.Symlink(lib, filepath.Join(extensions, name)); err != nil {
+		if err := os.Symlink(lib, filepath.Join(dir, name)); err != nil {
 			return "", err
 		}
 	}
-	return druidServer.fetch(druidServer.excluded)
+	return jars{"org.apache.druid:druid-services:" + r.version}.fetch([]string{"org.hyperic:*"})
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
 )
 
 const (
@@ -132,6 +134,8 @@ func (a *Agent) drain(ctx context.Context) error {
 		case moved || err == nil && len(running) > 0:
 			lastWell = time.Now()
 		case len(running) == 0 && listErr == nil && !full, time.Since(lastWell) >= patience:
+			return err
+		case druid.Denied(err) && !slices.ContainsFunc(running, func(j job) bool { return !j.Unsent }):
 			return err
 		default:
 			a.complain(ctx, "the run", err)

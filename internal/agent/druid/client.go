@@ -84,7 +84,7 @@ type statusError struct {
 
 func (e *statusError) Error() string {
 	text := strings.TrimSuffix(fmt.Sprintf("%d %s: %s", e.code, http.StatusText(e.code), e.text), ": ")
-	if e.code == http.StatusUnauthorized || e.code == http.StatusForbidden {
+	if Denied(e) {
 		text += "; check druid.user, druid.password and that user's permissions"
 	}
 	return text
@@ -96,6 +96,11 @@ func code(err error) int {
 		return e.code
 	}
 	return 0
+}
+
+// Denied reports whether Druid turned the user away, which no waiting mends.
+func Denied(err error) bool {
+	return code(err) == http.StatusUnauthorized || code(err) == http.StatusForbidden
 }
 
 // call posts request, or gets if that is nil, and decodes the answer into
@@ -154,11 +159,14 @@ func (c *Client) exchange(ctx context.Context, url string, body []byte, reply an
 
 // complaint finds the message in the body of an error.
 func complaint(data []byte) string {
-	var e struct{ Error, ErrorMessage string }
-	if json.Unmarshal(data, &e) != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")) {
+	var e struct{ Error, ErrorMessage, Message string }
+	switch {
+	case json.Unmarshal(data, &e) == nil:
+		return Brief(cmp.Or(e.ErrorMessage, e.Error, strings.TrimSuffix(e.Message, ".")))
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")):
 		return "" // a page that repeats the status
 	}
-	return Brief(cmp.Or(e.ErrorMessage, e.Error, string(data)))
+	return Brief(string(data))
 }
 
 // Brief makes a message, which may be a Java stack trace, fit on a line of a log.

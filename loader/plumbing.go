@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -54,21 +55,12 @@ func containsAny(list []string, items ...string) bool {
 // inside reports whether a stored path stays below the directory that it is relative to.
 func inside(name string) bool { return fs.ValidPath(name) && name != "." }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // withGrace returns a context that outlives ctx by long enough to finish a commit.
 func withGrace(ctx context.Context) (context.Context, func()) {
 	const grace = time.Minute
 	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		_ = sleep(work, grace)
+		_ = pause.For(work, grace)
 		cancel()
 	})
 	return work, func() { stop(); cancel() }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/ledger"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -135,7 +136,7 @@ func (r *Reader) Next(ctx context.Context, timeout time.Duration) (*Record, erro
 			if deadline = cmp.Or(deadline, time.Now().Add(timeout)); time.Until(deadline) <= 0 {
 				return nil, io.EOF
 			}
-			err = sleep(ctx, min(pollInterval, time.Until(deadline)))
+			err = pause.For(ctx, min(pollInterval, time.Until(deadline)))
 		}
 		if errors.Is(err, io.EOF) {
 			return nil, errors.New(err.Error()) // a broken connection must not pass for the end
@@ -288,7 +289,7 @@ func (r *Reader) awaitFile(ctx context.Context) error {
 		if time.Since(began) > swapPatience {
 			return a.errorf("%s is hidden by a compaction that has not ended; the next load or compact will end it", name)
 		}
-		if quiet, err = 0, sleep(ctx, pollInterval); err != nil {
+		if quiet, err = 0, pause.For(ctx, pollInterval); err != nil {
 			return err
 		}
 	}

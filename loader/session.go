@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -220,7 +221,7 @@ func (s *session) claim(ctx context.Context, key offsets.Key, purpose string, yi
 		if !yields(held.Holder) || time.Now().After(deadline) {
 			return nil, heldError{held}
 		}
-		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+		if err := pause.For(ctx, 100*time.Millisecond); err != nil {
 			return nil, err
 		}
 	}

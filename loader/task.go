@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
@@ -171,7 +172,7 @@ func (a *attempt) Claim(ctx context.Context, key offsets.Key, purpose string) (f
 	for {
 		release, err := a.Store.Claim(ctx, key, purpose)
 		if _, held := errors.AsType[*offsets.HeldError](err); held {
-			if err := sleep(ctx, ownerPoll); err != nil {
+			if err := pause.For(ctx, ownerPoll); err != nil {
 				return nil, err
 			}
 			continue
@@ -200,7 +201,7 @@ func (a *attempt) wanted(ctx context.Context) error {
 }
 
 func (a *attempt) watch(ctx context.Context, recall func()) {
-	for sleep(ctx, ownerPoll) == nil {
+	for pause.For(ctx, ownerPoll) == nil {
 		if errors.Is(a.wanted(ctx), errRecalled) {
 			recall()
 		}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 )
 
 const (
@@ -38,14 +40,6 @@ func (t turn) take(ctx context.Context) error {
 
 func (t turn) leave() { <-t }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}
-
 func (c *claims) startPulse(ctx context.Context) error {
 	if err := c.starting.take(ctx); err != nil {
 		return err
@@ -70,7 +64,7 @@ func (c *claims) startPulse(ctx context.Context) error {
 
 func (c *claims) keepBeating(stopped chan<- struct{}) {
 	defer close(stopped)
-	for sleep(c.life, beatEvery) == nil {
+	for pause.For(c.life, beatEvery) == nil {
 		if c.board.beat(c.life, c.run) != nil {
 			continue // at worst a rival takes over, which is safe
 		}
@@ -148,7 +142,7 @@ func (c *claims) alive(ctx context.Context, run runID) (bool, error) {
 		case seen.beatAfter.After(asked.Add(-liveFor)):
 			return true, nil
 		}
-		if err := sleep(ctx, lookEvery); err != nil {
+		if err := pause.For(ctx, lookEvery); err != nil {
 			return false, err
 		}
 	}

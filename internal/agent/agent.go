@@ -120,11 +120,3 @@ func (a *Agent) complain(ctx context.Context, job string, err error) {
 		a.log.Warn(job+" is held up, and will go on by itself", "error", err)
 	}
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
-}

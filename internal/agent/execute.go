@@ -13,6 +13,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/statement"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 )
 
 const noFiles = "the window is complete, and has no files"
@@ -120,7 +121,7 @@ func (r *round) passed(err error) error {
 // prepare takes step 1, and returns the task. It returns nil if the window
 // needs none now, or if another agent was quicker.
 func (r *round) prepare(ctx context.Context, j *job) (*druid.Task, error) {
-	if err := sleep(ctx, time.Until(r.nextTask)); err != nil {
+	if err := pause.For(ctx, time.Until(r.nextTask)); err != nil {
 		return nil, err
 	}
 	in, err := r.places.input(ctx, j.src.Statement, j.Start)

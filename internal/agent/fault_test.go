@@ -43,8 +43,13 @@ type faultyConnector struct {
 
 func (faultyConnector) Driver() driver.Driver { return &sqlite.Driver{} }
 
-func (c faultyConnector) Connect(context.Context) (driver.Conn, error) {
-	conn, err := c.Driver().Open(c.file + "?_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=synchronous(off)&_pragma=journal_mode(memory)")
+func (c faultyConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Driver().Open(c.file + "?_txlock=immediate&_pragma=busy_timeout(60000)")
+	if err != nil {
+		return nil, err
+	}
+	// Open would wait for a lock in real time, which stops the fake clock that its holder may be waiting on.
+	_, err = conn.(driver.ExecerContext).ExecContext(ctx, "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY", nil)
 	return &faultyConn{Conn: conn, fault: c.fault}, err
 }
 

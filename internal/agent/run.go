@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 )
 
 const (
@@ -54,7 +55,7 @@ func (a *Agent) Run(ctx context.Context) (*Summary, error) {
 	var loops sync.WaitGroup
 	every := func(interval time.Duration, job string, work func(context.Context) error) {
 		loops.Go(func() {
-			for ok := true; ok; ok = sleep(ctx, interval) == nil {
+			for ok := true; ok; ok = pause.For(ctx, interval) == nil {
 				a.complain(ctx, job, work(ctx))
 				select {
 				case news <- struct{}{}:
@@ -140,7 +141,7 @@ func (a *Agent) drain(ctx context.Context) error {
 		default:
 			a.complain(ctx, "the run", err)
 		}
-		if (!moved || full) && sleep(ctx, time.Until(nextTrack)) != nil {
+		if (!moved || full) && pause.For(ctx, time.Until(nextTrack)) != nil {
 			return ctx.Err()
 		}
 	}

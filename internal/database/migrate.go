@@ -11,6 +11,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -81,9 +82,7 @@ func lockFile(ctx context.Context, cfg Config) (unlock func(), err error) {
 		case !errors.Is(err, syscall.EWOULDBLOCK):
 			return nil, errors.Join(err, f.Close())
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
+		if pause.For(ctx, 20*time.Millisecond) != nil {
 			return nil, errors.Join(context.Cause(ctx), f.Close())
 		}
 	}

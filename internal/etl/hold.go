@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl/queue"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -78,10 +79,8 @@ func (d *Driver) take(ctx context.Context, kind string) (queue.Hold, error) {
 			}
 			seen, since = h, time.Now()
 		}
-		select {
-		case <-time.After(d.patience / 20):
-		case <-ctx.Done():
-			return h, ctx.Err()
+		if err := pause.For(ctx, d.patience/20); err != nil {
+			return h, err
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pause"
 )
 
 const (
@@ -143,10 +145,7 @@ func retry[T any](ctx context.Context, c *Conn, p string, f func() (T, error)) (
 		if !errors.Is(err, ErrNoReply) || max(time.Since(start), c.link.downFor()) > Patience {
 			return v, c.describe(p, err)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		_ = pause.For(ctx, retryPause) // the next call reports an end
 	}
 }
 

@@ -1,0 +1,20 @@
+// Package pause is time.Sleep that a context can end.
+package pause
+
+import (
+	"context"
+	"time"
+)
+
+// For waits until d has passed or ctx has ended, and returns ctx's error.
+func For(ctx context.Context, d time.Duration) error {
+	// A timer that is born expired can crash the race detector on a fake clock:
+	// https://go.dev/issue/78156.
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

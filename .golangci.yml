@@ -63,12 +63,14 @@ linters:
           files: ["${base-path}/output/**"]
           deny: [*loader, *offsets, *split]
         shipped:
-          files: ["!$test", "!${base-path}/integration/**", "!${base-path}/examples/**", "!${base-path}/bench/**"]
+          files: ["!$test", "!${base-path}/integration/**", "!${base-path}/examples/**", "!${base-path}/bench/**", "!${base-path}/internal/storetest/**"]
           deny:
             - pkg: github.com/twmb/franz-go/pkg/kfake
               desc: the in-process broker is for tests and the demo
             - pkg: github.com/kafkahadooploader/kafka-hadoop-loader/integration
               desc: the harness is for tests and the benchmark
+            - pkg: github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect
+              desc: it is for tests
             - pkg: github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventgen
               desc: generated events are for tests, the demo and the benchmark
         downstream:

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -108,7 +109,7 @@ func TestRejectedRecordsKeepTheirBytesAndSayWhy(t *testing.T) {
 	got := s.tree()
 	rejects := make([]reject, len(got[rejected]))
 	for i, line := range got[rejected] {
-		check(t, json.Unmarshal([]byte(line), &rejects[i]))
+		expect.OK(t, json.Unmarshal([]byte(line), &rejects[i]))
 	}
 	equal(t, rejects, []reject{
 		{1, "no time field", `{"id":1}`}, {2, "time is null or empty", `{"ts":null}`},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -28,7 +29,7 @@ func TestFirstTaskDoesNotFixTheTypesAlone(t *testing.T) {
 	s.produce(0, values(`{"price":2}`, `{"price":3}`))
 	s.produce(1, values(`{"price":2.5}`))
 	summary, err := loader.Delegate(t.Context(), s.cfg, inTurn(s.cfg))
-	check(t, err)
+	expect.OK(t, err)
 	equal(t, []int64{summary.Records, summary.Rejected}, []int64{3, 0})
 	equal(t, s.load().Records, 0)
 }
@@ -70,6 +71,6 @@ func TestPartitionsAreHeldWhileAJobIsKilled(t *testing.T) {
 
 	// An attempt that starts after its job has ended loads nothing.
 	late, err := loader.RunTask(t.Context(), s.cfg, task)
-	check(t, err)
+	expect.OK(t, err)
 	equal(t, []int64{late.Records, s.load().Records}, []int64{0, 1})
 }

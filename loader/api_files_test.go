@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventgen"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -61,7 +62,7 @@ func TestEnvelopeLosesNothing(t *testing.T) {
 			Value    *string
 			Encoding string `json:"value_encoding"`
 		}
-		check(t, json.Unmarshal([]byte(lines[i]), &e))
+		expect.OK(t, json.Unmarshal([]byte(lines[i]), &e))
 		if equal(t, e.Value == nil, r.Value == nil); e.Value == nil {
 			continue
 		}
@@ -69,7 +70,7 @@ func TestEnvelopeLosesNothing(t *testing.T) {
 		if e.Encoding == "base64" {
 			var err error
 			value, err = base64.StdEncoding.DecodeString(*e.Value)
-			check(t, err)
+			expect.OK(t, err)
 		}
 		equal(t, []string{e.Key, string(value)}, []string{string(r.Key), string(r.Value)})
 	}
@@ -191,7 +192,7 @@ func TestFilesRollAtTheirSize(t *testing.T) {
 			files := s.files()
 			for i, name := range files {
 				info, err := os.Stat(filepath.Join(s.dir, name))
-				check(t, err)
+				expect.OK(t, err)
 				if size := info.Size(); size > limit*3/2 || size < limit/2 && i < len(files)-1 {
 					t.Errorf("file %d of %d has %d bytes", i+1, len(files), size)
 				}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -43,7 +44,7 @@ func TestProgressMovesWithTheTarget(t *testing.T) {
 	s.produce(0, values("a"))
 	s.load()
 	moved := filepath.Join(t.TempDir(), "data")
-	check(t, os.Rename(s.dir, moved))
+	expect.OK(t, os.Rename(s.dir, moved))
 	s.dir, s.cfg.Target.URL = moved, "file://"+moved
 	s.produce(0, values("b"))
 	equal(t, s.load().Records, 1)
@@ -83,7 +84,7 @@ func TestLargestBacklogGoesFirst(t *testing.T) {
 		order = append(order, partition)
 	})
 	_, err := loader.Run(t.Context(), s.cfg)
-	check(t, err)
+	expect.OK(t, err)
 	mu.Lock()
 	defer mu.Unlock()
 	equal(t, slices.Compact(order), []int32{1, 3, 2, 0})
@@ -119,7 +120,7 @@ func TestParallelismIsReachedAndKept(t *testing.T) {
 	time.Sleep(200 * time.Millisecond)
 	extra := len(arrived)
 	close(release)
-	check(t, <-done)
+	expect.OK(t, <-done)
 	equal(t, extra, 0)
 	equal(t, last, []loader.Progress{{Topic: "t", Done: partitions, Total: partitions}})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -21,7 +22,7 @@ func (s *site) shard(i, n int) *loader.Summary {
 	cfg := s.cfg
 	cfg.Shard = loader.Shard{Index: i, Count: n}
 	summary, err := loader.Run(s.t.Context(), cfg)
-	check(s.t, err)
+	expect.OK(s.t, err)
 	return summary
 }
 
@@ -35,13 +36,13 @@ func (s *site) marked(dir string) bool {
 func (s *site) withSecondTopic() (produce func()) {
 	s.t.Helper()
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.cfg.Brokers...), kgo.DisableClientMetrics())
-	check(s.t, err)
+	expect.OK(s.t, err)
 	s.t.Cleanup(client.Close)
 	_, err = kadm.NewClient(client).CreateTopic(s.t.Context(), 1, 1, nil, "u")
-	check(s.t, err)
+	expect.OK(s.t, err)
 	s.cfg.Topics = []string{"t", "u"}
 	return func() {
-		check(s.t, client.ProduceSync(s.t.Context(), &kgo.Record{Topic: "u", Value: []byte(dated)}).FirstErr())
+		expect.OK(s.t, client.ProduceSync(s.t.Context(), &kgo.Record{Topic: "u", Value: []byte(dated)}).FirstErr())
 	}
 }
 
@@ -74,7 +75,7 @@ func TestShardsSideBySide(t *testing.T) {
 			return err
 		})
 	}
-	check(t, shards.Wait())
+	expect.OK(t, shards.Wait())
 	equal(t, s.marked("t/d=2024-03-10"), true)
 	equal(t, s.tree(), tree{"t/d=2024-03-10": slices.Repeat([]string{dated}, 6)})
 	equal(t, s.load().Records, 0)

@@ -16,19 +16,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 // stamped is Kafka's timestamp for a record that is given none. No payload has its day.
 var stamped = time.Date(2024, time.March, 1, 12, 0, 0, 0, time.UTC)
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
@@ -51,7 +45,7 @@ func newSite(t *testing.T, partitions int32, cfg loader.Config) *site {
 	t.Parallel()
 	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(partitions, "t"),
 		kfake.BrokerConfigs(map[string]string{"message.max.bytes": "16777216"}))
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(kafka.Close)
 	dir := filepath.Join(t.TempDir(), "data")
 	cfg.Topics, cfg.Brokers, cfg.Target = []string{"t"}, kafka.ListenAddrs(), output.TargetConfig{URL: "file://" + dir}
@@ -72,7 +66,7 @@ func (s *site) produce(partition int32, records []*kgo.Record, opts ...kgo.Opt) 
 		kgo.SeedBrokers(s.cfg.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ManualFlushing(),
 		kgo.ProducerBatchMaxBytes(16 << 20), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.DisableClientMetrics(),
 	}, opts...)...)
-	check(s.t, err)
+	expect.OK(s.t, err)
 	defer client.Close()
 	sent := kgo.AbortingFirstErrPromise(client)
 	for _, r := range records {
@@ -81,15 +75,15 @@ func (s *site) produce(partition int32, records []*kgo.Record, opts ...kgo.Opt) 
 		}
 		client.Produce(s.t.Context(), r, sent.Promise())
 	}
-	check(s.t, client.Flush(s.t.Context()))
-	check(s.t, sent.Err())
+	expect.OK(s.t, client.Flush(s.t.Context()))
+	expect.OK(s.t, sent.Err())
 }
 
 // load runs a load, and a deep audit of it.
 func (s *site) load() *loader.Summary {
 	s.t.Helper()
 	summary, err := loader.Run(s.t.Context(), s.cfg)
-	check(s.t, err)
+	expect.OK(s.t, err)
 	if audit, err := loader.Verify(s.t.Context(), s.cfg, loader.VerifyOptions{Deep: true}); err != nil {
 		s.t.Fatalf("%v\n%+v", err, audit)
 	}
@@ -100,7 +94,7 @@ func (s *site) load() *loader.Summary {
 // one which escaped shows.
 func (s *site) files() (names []string) {
 	s.t.Helper()
-	check(s.t, fs.WalkDir(os.DirFS(filepath.Dir(s.dir)), ".", func(name string, e fs.DirEntry, err error) error {
+	expect.OK(s.t, fs.WalkDir(os.DirFS(filepath.Dir(s.dir)), ".", func(name string, e fs.DirEntry, err error) error {
 		name, inside := strings.CutPrefix(name, "data/")
 		switch {
 		case err != nil:
@@ -121,15 +115,15 @@ func (s *site) files() (names []string) {
 func (s *site) read(name string) string {
 	s.t.Helper()
 	f, err := os.Open(filepath.Join(s.dir, name))
-	check(s.t, err)
+	expect.OK(s.t, err)
 	defer f.Close()
 	var r io.Reader = f
 	if strings.HasSuffix(name, ".gz") {
 		r, err = gzip.NewReader(f)
-		check(s.t, err)
+		expect.OK(s.t, err)
 	}
 	data, err := io.ReadAll(r)
-	check(s.t, err)
+	expect.OK(s.t, err)
 	return string(data)
 }
 

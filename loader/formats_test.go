@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/ledger"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/localfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
@@ -36,15 +37,15 @@ func (s *site) eachRecord(fn func(ledger.File, *output.Record)) {
 		group = loader.DefaultGroup
 	}
 	dirs, err := filepath.Glob(filepath.Join(s.dir, "_loader", group, "ledger", "t", "*"))
-	check(s.t, err)
+	expect.OK(s.t, err)
 	for _, dir := range dirs {
 		l := ledger.Ledger{FS: fsys, Dir: dir}
 		last, err := l.Last(s.t.Context())
-		check(s.t, err)
+		expect.OK(s.t, err)
 		var history ledger.History
-		check(s.t, l.Update(s.t.Context(), &history, last))
+		expect.OK(s.t, l.Update(s.t.Context(), &history, last))
 		for _, f := range history.Files() {
-			check(s.t, output.ScanRecords(s.t.Context(), fsys, filepath.Join(s.dir, f.Path), f.Encoding, f.Stats, func(r *output.Record) error {
+			expect.OK(s.t, output.ScanRecords(s.t.Context(), fsys, filepath.Join(s.dir, f.Path), f.Encoding, f.Stats, func(r *output.Record) error {
 				fn(f, r)
 				return nil
 			}))
@@ -96,9 +97,9 @@ func (s *site) survivesUpkeep(want tree) {
 	repair := func() {
 		s.t.Helper()
 		files := s.files()
-		check(s.t, os.Truncate(filepath.Join(s.dir, files[0]), 9))
+		expect.OK(s.t, os.Truncate(filepath.Join(s.dir, files[0]), 9))
 		for _, name := range files[1:] {
-			check(s.t, os.Remove(filepath.Join(s.dir, name)))
+			expect.OK(s.t, os.Remove(filepath.Join(s.dir, name)))
 		}
 		audit, err := loader.Verify(s.t.Context(), s.cfg, loader.VerifyOptions{})
 		if _, refused := errors.AsType[*loader.Refusal](err); !refused || len(audit.Findings) != len(files) {
@@ -111,7 +112,7 @@ func (s *site) survivesUpkeep(want tree) {
 	sound()
 	repair()
 	_, err := loader.Compact(s.t.Context(), s.cfg)
-	check(s.t, err)
+	expect.OK(s.t, err)
 	sound()
 	repair()
 }

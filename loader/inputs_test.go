@@ -25,6 +25,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -61,7 +62,7 @@ func (o order) avro(t *testing.T) string { return inAvro(t, orderAvro, o) }
 
 func (o order) protobuf(t *testing.T) string {
 	at, err := proto.Marshal(timestamppb.New(o.At))
-	check(t, err)
+	expect.OK(t, err)
 	b := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(o.ID))
 	b = protowire.AppendString(protowire.AppendTag(b, 2, protowire.BytesType), o.Region)
 	return string(protowire.AppendBytes(protowire.AppendTag(b, 3, protowire.BytesType), at))
@@ -70,9 +71,9 @@ func (o order) protobuf(t *testing.T) string {
 func inAvro(t *testing.T, schema string, v any) string {
 	t.Helper()
 	parsed, err := avro.ParseWithCache(schema, "", &avro.SchemaCache{})
-	check(t, err)
+	expect.OK(t, err)
 	data, err := avro.Marshal(parsed, v)
-	check(t, err)
+	expect.OK(t, err)
 	return string(data)
 }
 
@@ -81,7 +82,7 @@ func registryHeader(id uint32) string { return string(binary.BigEndian.AppendUin
 func schemaFile(t *testing.T, name, text string) string {
 	t.Helper()
 	name = filepath.Join(t.TempDir(), name)
-	check(t, os.WriteFile(name, []byte(text), 0o600))
+	expect.OK(t, os.WriteFile(name, []byte(text), 0o600))
 	return name
 }
 
@@ -143,7 +144,7 @@ func TestEveryInputToEveryFormat(t *testing.T) {
 				s.load()
 				// The target has all that a repair needs, but for the registry.
 				s.cfg = loader.Config{Brokers: s.cfg.Brokers, Target: s.cfg.Target, Registry: s.cfg.Registry}
-				check(t, os.Remove(filepath.Join(s.dir, s.files()[0])))
+				expect.OK(t, os.Remove(filepath.Join(s.dir, s.files()[0])))
 				s.verify(loader.VerifyOptions{Deep: true, Repair: true})
 				equal(t, s.contents(), want)
 			})
@@ -260,17 +261,17 @@ func TestRegistryThatIsDownLosesNothing(t *testing.T) {
 	}
 	equal(t, []int64{summary.Records, summary.Rejected, summary.Remaining}, []int64{1, 0, 1})
 	fmt.Fprintln(&said, err)
-	check(t, json.NewEncoder(&said).Encode(summary))
+	expect.OK(t, json.NewEncoder(&said).Encode(summary))
 
 	down.Store(false)
 	s.load()
 	equal(t, s.contents(), tree{"t/d=2024-03-10": {orders[0].json(t)}, "t/d=2024-03-11": {orders[1].json(t)}})
 
-	check(t, os.Remove(filepath.Join(s.dir, s.files()[0])))
+	expect.OK(t, os.Remove(filepath.Join(s.dir, s.files()[0])))
 	audit, _ := loader.Verify(t.Context(), s.cfg, loader.VerifyOptions{})
-	check(t, json.NewEncoder(&said).Encode(audit))
+	expect.OK(t, json.NewEncoder(&said).Encode(audit))
 	target := os.DirFS(s.dir)
-	check(t, fs.WalkDir(target, ".", func(name string, e fs.DirEntry, err error) error {
+	expect.OK(t, fs.WalkDir(target, ".", func(name string, e fs.DirEntry, err error) error {
 		var data []byte
 		if err == nil && !e.IsDir() {
 			data, err = fs.ReadFile(target, name)
@@ -302,7 +303,7 @@ func TestUnknownSchemaHasAWayOn(t *testing.T) {
 				want++
 			} else {
 				_, err := loader.Reset(t.Context(), s.cfg, loader.ResetOptions{To: "2", Execute: true})
-				check(t, err)
+				expect.OK(t, err)
 			}
 			s.load()
 			equal(t, s.contents(), tree{"t/d=2024-03-01": slices.Repeat([]string{orders[0].json(t)}, want)})

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/localfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/storetest"
@@ -64,7 +65,7 @@ func TestManyClaimsWaitOnce(t *testing.T) {
 		if looks.Load() > 50 {
 			t.Errorf("the pulse was read %d times", looks.Load())
 		}
-		check(t, s.Close())
+		expect.OK(t, s.Close())
 		if found := leaves(t, fsys, "/g"); len(found) != 301 || found[0] != "/g/_runs" || strings.Contains(strings.Join(found, ""), ",") {
 			t.Errorf("more is left than empty directories: %q", found)
 		}
@@ -99,7 +100,7 @@ func TestRunThatDiedHoldingNothingIsCleared(t *testing.T) {
 		dead, die := g()
 		defer dead.Close()
 		release, err := dead.Claim(t.Context(), owner, "load")
-		check(t, err)
+		expect.OK(t, err)
 		release()
 		die()
 		claimRange(t, g.Open(t), 1, 2)
@@ -121,17 +122,17 @@ func TestStoredTags(t *testing.T) {
 		fsys := memfs.New()
 		s := storetest.Files(fsys, "/g").Open(t)
 		for _, name := range []string{place + ".stray", place + "v1," + run + ",1,1710028800,edge-1,dry+run", "/g/_runs/" + run + "/pulse/1"} {
-			check(t, fsys.MkdirAll(t.Context(), name))
+			expect.OK(t, fsys.MkdirAll(t.Context(), name))
 		}
 		want := offsets.Holder{Purpose: "dry run", Host: "edge-1", PID: 77, Since: time.Date(2024, 3, 10, 0, 0, 0, 0, time.UTC)}
 		if h, err := s.Holder(t.Context(), owner); h == nil || *h != want {
 			t.Errorf("Holder = %v, %v; want %v", h, err, want)
 		}
 		release, err := s.Claim(t.Context(), owner, "load")
-		check(t, err)
+		expect.OK(t, err)
 		release()
 
-		check(t, fsys.MkdirAll(t.Context(), place+"v2,anything"))
+		expect.OK(t, fsys.MkdirAll(t.Context(), place+"v2,anything"))
 		if _, err := s.Claim(t.Context(), owner, "load"); !errors.Is(err, offsets.ErrNewer) {
 			t.Errorf("Claim over a newer tag: %v; want ErrNewer", err)
 		}

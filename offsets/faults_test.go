@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/storetest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
@@ -76,7 +77,7 @@ func TestLostReplyThenOtherWrites(t *testing.T) {
 						return do()
 					}
 					if arrived {
-						check(t, do())
+						expect.OK(t, do())
 					}
 					storetest.Race(t, later, rival)
 					return fs.ErrNotExist
@@ -120,7 +121,7 @@ func TestClaimFailsAtEachStep(t *testing.T) {
 				if h, err := other.Holder(t.Context(), owner); h != nil || err != nil {
 					t.Errorf("step %d: after release the holder is %v, %v", step, h, err)
 				}
-				check(t, s.Close())
+				expect.OK(t, s.Close())
 				if found := strings.Join(leaves(t, fsys, "/"), " "); reached && strings.Contains(found, "_runs/") {
 					t.Errorf("step %d left %s", step, found)
 				}

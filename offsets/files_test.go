@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/localfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/storetest"
@@ -21,18 +22,11 @@ import (
 
 var state = offsets.Key{Kind: offsets.State, Topic: "clicks", Partition: 3}
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // leaves returns the files and empty directories below dir.
 func leaves(t *testing.T, fsys offsets.FS, dir string) []string {
 	t.Helper()
 	entries, err := fsys.List(t.Context(), dir)
-	check(t, err)
+	expect.OK(t, err)
 	if len(entries) == 0 {
 		return []string{dir}
 	}
@@ -87,9 +81,9 @@ func TestWritesSurviveAPowerCut(t *testing.T) {
 		return do()
 	}}, "/")
 	n, err := s.Put(t.Context(), state, offsets.Node{}, []byte("a"))
-	check(t, err)
+	expect.OK(t, err)
 	_, err = s.Put(t.Context(), state, n, []byte("b"))
-	check(t, err)
+	expect.OK(t, err)
 	want := []string{
 		"close clicks/3~new/ID/head-1-ID", "close clicks/3~new/ID/value-1-ID", "sync clicks/3~new/ID",
 		"rename clicks/3~new/ID", "sync clicks", "remove clicks/3~new",
@@ -111,7 +105,7 @@ const (
 // directory of its one key.
 func openFixture(t *testing.T) (s offsets.Store, dir string) {
 	dir = t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	expect.OK(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
 	t.Chdir(filepath.Join(dir, "state/clicks/3"))
 	return offsets.OpenFiles(localfs.New(), dir), dir
 }
@@ -123,16 +117,16 @@ func edit(from, to string) error {
 
 func TestVersion1(t *testing.T) {
 	s, _ := openFixture(t)
-	check(t, os.WriteFile(".DS_Store", nil, 0o666))
+	expect.OK(t, os.WriteFile(".DS_Store", nil, 0o666))
 	n := storetest.Want(t, s, state, []byte(`{"next":1200}`), 1200)
 	_, err := s.Put(t.Context(), state, n, []byte("on"))
-	check(t, err)
+	expect.OK(t, err)
 	storetest.Want(t, s, state, []byte("on"), 1200)
 }
 
 func TestNewerVersionIsLeftAlone(t *testing.T) {
 	s, _ := openFixture(t)
-	check(t, edit("progress 1", "progress 2"))
+	expect.OK(t, edit("progress 1", "progress 2"))
 	n, err := s.Get(t.Context(), state)
 	if !errors.Is(err, offsets.ErrNewer) || errors.Is(err, offsets.ErrDamaged) {
 		t.Errorf("Get: %v; want ErrNewer", err)
@@ -155,7 +149,7 @@ func TestDamageCanBeOverwritten(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, dir := openFixture(t)
-			check(t, damage())
+			expect.OK(t, damage())
 			n, err := s.Get(t.Context(), state)
 			if !errors.Is(err, offsets.ErrDamaged) || !strings.Contains(err.Error(), s.Locate(state)) || n.Offset != -1 {
 				t.Fatalf("Get = %+v, %v; want ErrDamaged with the place", n, err)
@@ -164,13 +158,13 @@ func TestDamageCanBeOverwritten(t *testing.T) {
 				t.Errorf("a damaged key passed for a new one: %v", err)
 			}
 			fresh, err := s.Commit(t.Context(), state, n, []byte("reset"), 5)
-			check(t, err)
+			expect.OK(t, err)
 			if _, err := s.Commit(t.Context(), state, n, nil, 6); !errors.Is(err, offsets.ErrConflict) {
 				t.Errorf("a second overwrite: %v; want ErrConflict", err)
 			}
 			storetest.Want(t, s, state, []byte("reset"), 5)
 			_, err = s.Put(t.Context(), state, fresh, nil)
-			check(t, err)
+			expect.OK(t, err)
 			wantTidy(t, localfs.New(), dir)
 		})
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -23,7 +24,7 @@ func measure(b *testing.B, run func()) {
 	size /= len(events())
 	cpu := func() time.Duration {
 		var u syscall.Rusage
-		check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
+		expect.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
 		return time.Duration(u.Utime.Nano() + u.Stime.Nano())
 	}
 	b.SetBytes(int64(size))
@@ -39,7 +40,7 @@ func measure(b *testing.B, run func()) {
 // BenchmarkFile is the whole path of a record, from its value to one file.
 func BenchmarkFile(b *testing.B) {
 	for _, e := range []output.Encoding{{}, {Level: 1}, {Codec: "off"}, {Format: "envelope"}} {
-		e := must(e.Resolve())
+		e := expect.Must(e.Resolve())
 		b.Run(fmt.Sprintf("%s/%s/%d", e.Format, e.Codec, e.Level), func(b *testing.B) {
 			w := output.NewWriter(b.Context(), nullFS{}, output.NewPool(128*mib), 16*mib)
 			f, formatter, rows := w.Create("/f", e, unlimited), output.NewFormatter(e), events()
@@ -47,11 +48,11 @@ func BenchmarkFile(b *testing.B) {
 			measure(b, func() {
 				for ; r.Offset < int64(b.N); r.Offset++ {
 					r.Value = rows[int(r.Offset)%len(rows)]
-					if row, _ := formatter.Row(r); f.Append(r.Offset, row) != nil || must(f.Full()) {
+					if row, _ := formatter.Row(r); f.Append(r.Offset, row) != nil || expect.Must(f.Full()) {
 						break
 					}
 				}
-				check(b, w.Close())
+				expect.OK(b, w.Close())
 			})
 			b.ReportMetric(float64(f.Stats().Bytes)/float64(b.N), "stored-B/op")
 		})
@@ -65,13 +66,13 @@ func (c *counter) Write(p []byte) (int, error) { *c += counter(len(p)); return l
 // BenchmarkGzipAlone is what BenchmarkFile can at best cost.
 func BenchmarkGzipAlone(b *testing.B) {
 	var stored counter
-	w := must(gzip.NewWriterLevel(&stored, gzipped.Level))
+	w := expect.Must(gzip.NewWriterLevel(&stored, gzipped.Level))
 	rows := events()
 	measure(b, func() {
 		for i := range b.N {
-			must(w.Write(rows[i%len(rows)]))
+			expect.Must(w.Write(rows[i%len(rows)]))
 		}
-		check(b, w.Close())
+		expect.OK(b, w.Close())
 	})
 	b.ReportMetric(float64(stored)/float64(b.N), "stored-B/op")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -47,7 +48,7 @@ func TestSpansAgreeWithTheClock(t *testing.T) {
 		{"Asia/Kathmandu", "2024-01-01T00:00Z"},
 	} {
 		for text, spelling := range map[string]string{daily: time.DateOnly, hourly: "2006-01-02T15"} {
-			l, zone := layout(text, c.zone), must(time.LoadLocation(c.zone))
+			l, zone := layout(text, c.zone), expect.Must(time.LoadLocation(c.zone))
 			dirs, steps := map[int64]string{}, 0
 			for at := unix(c.from); at < unix(c.from)+3*24*3600; steps++ {
 				key, from, to := l.Span(at)

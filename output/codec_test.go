@@ -12,6 +12,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -20,7 +21,7 @@ import (
 // stored returns the bytes of a file of rows.
 func stored(t testing.TB, e output.Encoding, rows [][]byte) []byte {
 	fsys := memfs.New()
-	store(t, fsys, "/f", must(e.Resolve()), rows)
+	store(t, fsys, "/f", expect.Must(e.Resolve()), rows)
 	return load(t, fsys, "/f", plain)
 }
 
@@ -75,12 +76,12 @@ func FuzzBzip2IsOneStream(f *testing.F) {
 		fsys := memfs.New()
 		w := output.NewWriter(t.Context(), fsys, output.NewPool(0), 0)
 		defer w.Abort()
-		file := w.Create("/f", must(output.Encoding{Codec: "bzip2", Level: 1}.Resolve()), 1)
+		file := w.Create("/f", expect.Must(output.Encoding{Codec: "bzip2", Level: 1}.Resolve()), 1)
 		for row := range slices.Chunk(data, 1+len(data)/5) {
-			check(t, file.Append(0, row))
-			must(file.Full()) // ends a block
+			expect.OK(t, file.Append(0, row))
+			expect.Must(file.Full()) // ends a block
 		}
-		check(t, w.Close())
+		expect.OK(t, w.Close())
 		packed := load(t, fsys, "/f", plain)
 		if got, err := io.ReadAll(bzip2.NewReader(bytes.NewReader(packed))); err != nil || !bytes.Equal(got, data) {
 			t.Fatalf("got %q, %v", got, err)
@@ -94,7 +95,7 @@ func FuzzBzip2IsOneStream(f *testing.F) {
 // A reader of a split skips to the next marker, and reads on from there.
 func TestSequenceFilesSplitAtTheirMarkers(t *testing.T) {
 	for _, codec := range []string{"off", "snappy"} {
-		s, fsys := suite{must(output.Encoding{Format: "sequence", Codec: codec}.Resolve())}, memfs.New()
+		s, fsys := suite{expect.Must(output.Encoding{Format: "sequence", Codec: codec}.Resolve())}, memfs.New()
 		records := s.events(8000)
 		s.write(t, fsys, "/f", records)
 		data := load(t, fsys, "/f", plain)
@@ -111,7 +112,7 @@ func TestSequenceFilesSplitAtTheirMarkers(t *testing.T) {
 		read := 0
 		for i, block := range blocks {
 			name := fmt.Sprint("/", i)
-			check(t, fstest.WriteFile(t.Context(), fsys, name, slices.Concat(data[:len(header)], sync, block)))
+			expect.OK(t, fstest.WriteFile(t.Context(), fsys, name, slices.Concat(data[:len(header)], sync, block)))
 			// The error is that a part lacks the Stats of the whole.
 			_ = output.ScanRecords(t.Context(), fsys, name, s.Encoding, output.Stats{}, func(r *output.Record) error {
 				if !bytes.Equal(r.Value, records[read].Value) {
@@ -136,8 +137,8 @@ func TestCompressorsFitTheBudget(t *testing.T) {
 	} {
 		before, pool := liveHeap(), output.NewPool(budget)
 		w := output.NewWriter(t.Context(), nullFS{}, pool, 0)
-		_, _, err := cycle(w, "/", must(e.Resolve()), 1, 10_000)
-		check(t, errors.Join(err, w.Close()))
+		_, _, err := cycle(w, "/", expect.Must(e.Resolve()), 1, 10_000)
+		expect.OK(t, errors.Join(err, w.Close()))
 		if held := liveHeap() - before; held > budget*6/10 {
 			t.Errorf("%+v: compressors hold %d bytes, of a budget of %d", e, held, budget)
 		}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -65,7 +66,7 @@ func TestEveryFailureSurfaces(t *testing.T) {
 					t.Errorf("%s at step %d: %d files are left open", fault, failAt, open.Load())
 				}
 				if steps.Load() < failAt {
-					check(t, err)
+					expect.OK(t, err)
 					if failAt < 20 {
 						t.Errorf("the load has only %d steps", steps.Load())
 					}
@@ -85,7 +86,7 @@ func TestAbortLeavesNoGzipFileLookingWhole(t *testing.T) {
 		w := output.NewWriter(t.Context(), fsys, output.NewPool(64*mib), 0)
 		f := w.Create("/f", gzipped, unlimited)
 		for i, row := range events()[:3000] {
-			check(t, f.Append(int64(i), row))
+			expect.OK(t, f.Append(int64(i), row))
 		}
 		synctest.Wait()
 		w.Abort()

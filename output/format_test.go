@@ -11,12 +11,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 func formatter(format string) *output.Formatter {
-	return output.NewFormatter(must(output.Encoding{Format: format}.Resolve()))
+	return output.NewFormatter(expect.Must(output.Encoding{Format: format}.Resolve()))
 }
 
 var payloads = []struct {
@@ -85,7 +86,7 @@ func (p pair) decode() output.Header {
 		case text == nil:
 			return nil
 		case encoding == "base64":
-			return must(base64.StdEncoding.DecodeString(*text))
+			return expect.Must(base64.StdEncoding.DecodeString(*text))
 		}
 		return []byte(*text)
 	}
@@ -165,7 +166,7 @@ func TestRejectsAreText(t *testing.T) {
 		if (e.Format == "sequence" || e.Table()) && e.Codec != "off" {
 			want.Codec, want.Level = "gzip", 5
 		}
-		if got := e.Rejects(); got != want || must(got.Resolve()) != got {
+		if got := e.Rejects(); got != want || expect.Must(got.Resolve()) != got {
 			t.Errorf("the rejects of %+v are %+v", e, got)
 		}
 	}
@@ -179,7 +180,7 @@ func TestExtensions(t *testing.T) {
 		{Format: "parquet"}: ".snappy.parquet", {Format: "parquet", Codec: "gzip"}: ".gz.parquet",
 		{Format: "parquet", Codec: "zstd"}: ".zstd.parquet", {Format: "parquet", Codec: "off"}: ".parquet",
 	} {
-		if name := output.FileName("t", 0, 0, 0, "id", must(e.Resolve())); !strings.HasSuffix(name, "-id"+want) {
+		if name := output.FileName("t", 0, 0, 0, "id", expect.Must(e.Resolve())); !strings.HasSuffix(name, "-id"+want) {
 			t.Errorf("%+v: got %s, want %q", e, name, want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventgen"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -20,23 +21,9 @@ const (
 )
 
 var (
-	gzipped = must(output.Encoding{}.Resolve())
-	plain   = must(output.Encoding{Codec: "off"}.Resolve())
+	gzipped = expect.Must(output.Encoding{}.Resolve())
+	plain   = expect.Must(output.Encoding{Codec: "off"}.Resolve())
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // events returns about 4 MiB of realistic lines.
 var events = sync.OnceValue(func() (rows [][]byte) {
@@ -53,9 +40,9 @@ func store(t testing.TB, fsys output.FS, path string, e output.Encoding, rows []
 	defer w.Abort()
 	f := w.Create(path, e, unlimited)
 	for i, row := range rows {
-		check(t, f.Append(int64(100+i), row))
+		expect.OK(t, f.Append(int64(100+i), row))
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	return f.Stats()
 }
 
@@ -63,16 +50,16 @@ func store(t testing.TB, fsys output.FS, path string, e output.Encoding, rows []
 func load(t testing.TB, fsys output.FS, path string, e output.Encoding) []byte {
 	t.Helper()
 	data, err := fstest.ReadFile(t.Context(), fsys, path)
-	check(t, err)
+	expect.OK(t, err)
 	if e.Codec == "off" {
 		return data
 	}
 	stored := bufio.NewReader(bytes.NewReader(data))
 	member, err := gzip.NewReader(stored)
-	check(t, err)
+	expect.OK(t, err)
 	member.Multistream(false)
 	data, err = io.ReadAll(member)
-	check(t, err)
+	expect.OK(t, err)
 	if _, err := stored.ReadByte(); err == nil {
 		t.Fatalf("%s goes on after its first member", path)
 	}

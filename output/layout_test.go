@@ -10,15 +10,16 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 func layout(text, zone string) *output.Layout {
-	return must(output.ParseLayout(text, must(time.LoadLocation(zone))))
+	return expect.Must(output.ParseLayout(text, expect.Must(time.LoadLocation(zone))))
 }
 
-func unix(text string) int64 { return must(time.Parse("2006-01-02T15:04Z07:00", text)).Unix() }
+func unix(text string) int64 { return expect.Must(time.Parse("2006-01-02T15:04Z07:00", text)).Unix() }
 
 func TestPlace(t *testing.T) {
 	for _, c := range []struct {
@@ -112,9 +113,9 @@ func FuzzLayout(f *testing.F) {
 	f.Add(output.DefaultLayout, "", int64(1710000000))
 	f.Add("{field:a}/{YEAR}{MONTH}{DAY}/{HOUR}{MIN}/{PARTITION}", "../..", int64(1730611800))
 	f.Add("./{field:a}{TOPIC}/ .", strings.Repeat("é", 200), int64(0))
-	zone := must(time.LoadLocation("America/New_York"))
+	zone := expect.Must(time.LoadLocation("America/New_York"))
 	f.Fuzz(func(t *testing.T, text, value string, at int64) {
-		if name := output.DirName(value); !usable(name) || value != "" && len(value) < 80 && must(url.PathUnescape(name)) != value {
+		if name := output.DirName(value); !usable(name) || value != "" && len(value) < 80 && expect.Must(url.PathUnescape(name)) != value {
 			t.Errorf("%q gets the name %q", value, name)
 		}
 		l, err := output.ParseLayout(text, zone)

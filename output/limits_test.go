@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/localfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -32,9 +33,9 @@ func cycle(w *output.Writer, prefix string, e output.Encoding, dates, records in
 
 func TestEightWorkersNeedFewDescriptors(t *testing.T) {
 	var old syscall.Rlimit
-	check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
-	check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: old.Max}))
-	defer func() { check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)) }()
+	expect.OK(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
+	expect.OK(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: old.Max}))
+	defer func() { expect.OK(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)) }()
 
 	dir, fsys, pool := t.TempDir(), localfs.New(), output.NewPool(256*mib)
 	load := func(prefix string) error {
@@ -86,11 +87,11 @@ func TestThousandsOfDatesFitTheBudget(t *testing.T) {
 	w := output.NewWriter(t.Context(), nullFS{}, output.NewPool(16*mib), budget)
 	defer w.Abort()
 	files, sums, err := cycle(w, "/", plain, dates, records)
-	check(t, err)
+	expect.OK(t, err)
 	if held := liveHeap() - before; held > 2*budget {
 		t.Errorf("the Writer holds %d bytes, with a budget of %d", held, budget)
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	for i, f := range files {
 		if got := f.Stats(); got.Records != records/dates || got.RowsCRC != sums[i] {
 			t.Fatalf("file %d does not hold its rows: %+v", i, got)
@@ -101,7 +102,7 @@ func TestThousandsOfDatesFitTheBudget(t *testing.T) {
 // Each block allocates a little, which rounds down to nothing for each record.
 func TestRecordsAllocateNothing(t *testing.T) {
 	for _, format := range []string{"lines", "offset-lines", "envelope", "segments"} {
-		e := must(output.Encoding{Format: format, Level: 1}.Resolve())
+		e := expect.Must(output.Encoding{Format: format, Level: 1}.Resolve())
 		w := output.NewWriter(t.Context(), nullFS{}, output.NewPool(64*mib), 8*mib)
 		f, formatter := w.Create("/f", e, 256*mib), output.NewFormatter(e)
 		r := &output.Record{Topic: "clicks", Key: []byte{0xff}, Headers: []output.Header{{Key: []byte("trace")}}}
@@ -110,12 +111,12 @@ func TestRecordsAllocateNothing(t *testing.T) {
 			for range batch {
 				r.Value = events()[r.Offset]
 				row, _ := formatter.Row(r)
-				check(t, f.Append(r.Offset, row))
-				must(f.Full())
+				expect.OK(t, f.Append(r.Offset, row))
+				expect.Must(f.Full())
 				r.Offset++
 			}
 		})
-		check(t, w.Close())
+		expect.OK(t, w.Close())
 		if perBatch > 0 {
 			t.Errorf("%s: %v allocations for %d records", format, perBatch, batch)
 		}

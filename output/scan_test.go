@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -23,7 +24,7 @@ func TestScanReturnsTheRows(t *testing.T) {
 	for _, e := range []output.Encoding{gzipped, plain} {
 		fsys := memfs.New()
 		var got [][]byte
-		check(t, output.Scan(t.Context(), fsys, "/f", e, store(t, fsys, "/f", e, want), func(row []byte) error {
+		expect.OK(t, output.Scan(t.Context(), fsys, "/f", e, store(t, fsys, "/f", e, want), func(row []byte) error {
 			got = append(got, bytes.Clone(row))
 			return nil
 		}))
@@ -46,7 +47,7 @@ func TestAnyDamageIsFound(t *testing.T) {
 		}
 		for _, data := range damaged {
 			fsys := memfs.New()
-			check(t, fstest.WriteFile(t.Context(), fsys, "/f", data))
+			expect.OK(t, fstest.WriteFile(t.Context(), fsys, "/f", data))
 			checked, scanned := output.Check(t.Context(), fsys, "/f", stats), output.Scan(t.Context(), fsys, "/f", e, stats, ignore)
 			if !errors.Is(checked, output.ErrDamaged) || !errors.Is(scanned, output.ErrDamaged) {
 				t.Errorf("%s: %q: Check says %v, and Scan %v", e.Codec, data, checked, scanned)

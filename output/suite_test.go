@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/schema"
@@ -101,7 +102,7 @@ func (s suite) rows(records []output.Record) (rows [][]byte) {
 	formatter, encoder := output.NewFormatter(s.Encoding), table.Frozen(suiteSchema).Encoder(0)
 	for _, r := range records {
 		if s.Table() {
-			r.Value = must(encoder.Append(nil, r.Value, suiteSchema, nil))
+			r.Value = expect.Must(encoder.Append(nil, r.Value, suiteSchema, nil))
 		}
 		row, _ := formatter.Row(&r)
 		rows = append(rows, bytes.Clone(row))
@@ -128,7 +129,7 @@ func (s suite) kept(r output.Record) output.Record {
 func (s suite) writer(t testing.TB, fsys output.FS) *output.Writer {
 	w := output.NewWriter(t.Context(), fsys, output.NewPool(64*mib), 0)
 	t.Cleanup(w.Abort)
-	check(t, w.SetSchema(must(json.Marshal(suiteSchema))))
+	expect.OK(t, w.SetSchema(expect.Must(json.Marshal(suiteSchema))))
 	return w
 }
 
@@ -137,9 +138,9 @@ func (s suite) write(t testing.TB, fsys output.FS, path string, records []output
 	w := s.writer(t, fsys)
 	f := w.Create(path, s.Encoding, unlimited)
 	for i, row := range s.rows(records) {
-		check(t, f.Append(records[i].Offset, row))
+		expect.OK(t, f.Append(records[i].Offset, row))
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	return f.Stats()
 }
 
@@ -162,7 +163,7 @@ func (s suite) holds(t *testing.T, fsys output.FS, path string, stats output.Sta
 		t.Errorf("got %+v, want %+v", stats, want)
 	}
 	var rows [][]byte
-	check(t, output.Scan(t.Context(), fsys, path, s.Encoding, stats, func(row []byte) error {
+	expect.OK(t, output.Scan(t.Context(), fsys, path, s.Encoding, stats, func(row []byte) error {
 		rows = append(rows, bytes.Clone(row))
 		return nil
 	}))
@@ -170,7 +171,7 @@ func (s suite) holds(t *testing.T, fsys output.FS, path string, stats output.Sta
 		t.Fatalf("got %d rows that are not the %d written", len(rows), len(records))
 	}
 	n := 0
-	check(t, output.ScanRecords(t.Context(), fsys, path, s.Encoding, stats, func(got *output.Record) error {
+	expect.OK(t, output.ScanRecords(t.Context(), fsys, path, s.Encoding, stats, func(got *output.Record) error {
 		if want := s.kept(records[n]); !reflect.DeepEqual(*got, want) {
 			return fmt.Errorf("record %d (-want +got):\n%.2000s", n, cmp.Diff(want, *got))
 		}
@@ -206,13 +207,13 @@ func (s suite) rolling(t *testing.T) {
 	var files []*output.File
 	for next := 0; next < len(rows); {
 		f := w.Create(fmt.Sprint("/", len(files)), s.Encoding, size)
-		for ; next < len(rows) && !must(f.Full()); next++ {
-			check(t, f.Append(records[next].Offset, rows[next]))
+		for ; next < len(rows) && !expect.Must(f.Full()); next++ {
+			expect.OK(t, f.Append(records[next].Offset, rows[next]))
 		}
-		check(t, f.Finish())
+		expect.OK(t, f.Finish())
 		files = append(files, f)
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	if len(files) < 2 {
 		t.Error("the file never became full")
 	}
@@ -262,7 +263,7 @@ func (s suite) damage(t *testing.T) {
 
 func (s suite) scanBytes(t *testing.T, data []byte, want output.Stats) error {
 	fsys := memfs.New()
-	check(t, fstest.WriteFile(t.Context(), fsys, "/f", data))
+	expect.OK(t, fstest.WriteFile(t.Context(), fsys, "/f", data))
 	return output.ScanRecords(t.Context(), fsys, "/f", s.Encoding, want, func(*output.Record) error { return nil })
 }
 
@@ -274,12 +275,12 @@ func (s suite) merging(t *testing.T) {
 	merged, offset := w.Create("/merged", s.Encoding, unlimited), records[0].Offset
 	for i, e := range inputs {
 		stats := suite{e}.write(t, fsys, "/"+e.Codec, records[i*each:][:each])
-		check(t, output.Scan(t.Context(), fsys, "/"+e.Codec, e, stats, func(row []byte) error {
+		expect.OK(t, output.Scan(t.Context(), fsys, "/"+e.Codec, e, stats, func(row []byte) error {
 			offset++
 			return merged.Append(offset-1, row)
 		}))
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	s.holds(t, fsys, "/merged", merged.Stats(), records)
 }
 
@@ -293,11 +294,11 @@ func (s suite) fixture(t *testing.T) {
 	fsys := memfs.New()
 	if _, err := os.Stat(s.fixturePath()); err != nil && *addFixtures {
 		s.write(t, fsys, "/new", s.odd())
-		check(t, os.WriteFile(s.fixturePath(), load(t, fsys, "/new", plain), 0o644))
+		expect.OK(t, os.WriteFile(s.fixturePath(), load(t, fsys, "/new", plain), 0o644))
 	}
 	stored, err := os.ReadFile(s.fixturePath())
-	check(t, err)
-	check(t, fstest.WriteFile(t.Context(), fsys, "/f", stored))
+	expect.OK(t, err)
+	expect.OK(t, fstest.WriteFile(t.Context(), fsys, "/f", stored))
 	s.holds(t, fsys, "/f", s.statsOf(stored, s.odd()), s.odd())
 }
 
@@ -306,7 +307,7 @@ func (s suite) fixture(t *testing.T) {
 func fuzzScan(f *testing.F, formats ...string) {
 	encodings := pairs(formats...)
 	for i, e := range encodings {
-		f.Add(uint8(i), must(os.ReadFile(suite{e}.fixturePath())))
+		f.Add(uint8(i), expect.Must(os.ReadFile(suite{e}.fixturePath())))
 	}
 	f.Fuzz(func(t *testing.T, i uint8, data []byte) {
 		s := suite{encodings[int(i)%len(encodings)]}

@@ -18,14 +18,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/table"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 var (
-	parquet = must(output.Encoding{Format: "parquet"}.Resolve())
-	avro    = must(output.Encoding{Format: "avro"}.Resolve())
+	parquet = expect.Must(output.Encoding{Format: "parquet"}.Resolve())
+	avro    = expect.Must(output.Encoding{Format: "avro"}.Resolve())
 )
 
 // eventTable returns events as a table's rows, and its stored schema.
@@ -33,9 +34,9 @@ var eventTable = sync.OnceValues(func() (rows [][]byte, stored []byte) {
 	t := table.New(nil)
 	encoder := t.Encoder(0)
 	for _, line := range events() {
-		rows = append(rows, must(encoder.Append(nil, line, nil, nil)))
+		rows = append(rows, expect.Must(encoder.Append(nil, line, nil, nil)))
 	}
-	return rows, must(json.Marshal(t.Fix()))
+	return rows, expect.Must(json.Marshal(t.Fix()))
 })
 
 func TestEveryCodecOfATableIsOffered(t *testing.T) {
@@ -68,14 +69,14 @@ func TestTableGivesBackKafkasColumns(t *testing.T) {
 	k := table.Kafka{Topic: "t", Partition: 0, Offset: 0, Timestamp: 5, Key: []byte{}, Headers: []output.Header{{Key: []byte("h")}}}
 	for _, e := range []output.Encoding{parquet, avro} {
 		fsys, grown := memfs.New(), table.New(nil)
-		row := must(grown.Encoder(table.All).Append(nil, []byte(`{"a":1,"tags":[]}`), nil, &k))
+		row := expect.Must(grown.Encoder(table.All).Append(nil, []byte(`{"a":1,"tags":[]}`), nil, &k))
 		w := output.NewWriter(t.Context(), fsys, output.NewPool(0), 0)
 		f := w.Create("/f", e, unlimited)
-		check(t, errors.Join(f.Append(0, row), w.SetSchema(must(json.Marshal(grown.Fix()))), w.Close()))
+		expect.OK(t, errors.Join(f.Append(0, row), w.SetSchema(expect.Must(json.Marshal(grown.Fix()))), w.Close()))
 		if f.Stats().RowsCRC == crc32.ChecksumIEEE(row) {
 			t.Errorf("%s: RowsCRC is of a row that the file does not have", e.Format)
 		}
-		check(t, output.ScanRecords(t.Context(), fsys, "/f", e, f.Stats(), func(r *output.Record) error {
+		expect.OK(t, output.ScanRecords(t.Context(), fsys, "/f", e, f.Stats(), func(r *output.Record) error {
 			if diff := cmp.Diff(k, table.Kafka{
 				Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Headers: r.Headers,
 			}); diff != "" || !json.Valid(r.Value) || !strings.Contains(string(r.Value), `"a":1`) {
@@ -124,7 +125,7 @@ func TestTablesFitTheBudget(t *testing.T) {
 			return nil
 		}}
 		files, err := tableLoad(output.NewWriter(t.Context(), fsys, output.NewPool(poolMemory), writerMemory), parquet, buckets, records)
-		check(t, err)
+		expect.OK(t, err)
 		if t.Logf("%d buckets held %d KiB", buckets, most>>10); most == 0 || most > poolMemory+writerMemory {
 			t.Errorf("%d buckets: the budget is %d KiB", buckets, (poolMemory+writerMemory)>>10)
 		}
@@ -151,7 +152,7 @@ func TestLargeTablesAreWrittenOneToACore(t *testing.T) {
 			t.Errorf("%d files are being written on %d cores", open.Load(), cores)
 		}
 		close(proceed)
-		check(t, <-done)
+		expect.OK(t, <-done)
 	})
 }
 
@@ -178,7 +179,7 @@ func TestEveryFailureOfATableSurfaces(t *testing.T) {
 					t.Errorf("%s, step %d: %d files are left open", e.Format, failAt, open.Load())
 				}
 				if steps.Load() < failAt {
-					check(t, err)
+					expect.OK(t, err)
 					return
 				}
 				if !errors.Is(err, errInjected) {
@@ -190,9 +191,9 @@ func TestEveryFailureOfATableSurfaces(t *testing.T) {
 }
 
 func TestOtherFailuresOfATableAreNotDamage(t *testing.T) {
-	ctx, fsys, e := t.Context(), memfs.New(), must(output.Encoding{Format: "avro", Codec: "off"}.Resolve())
-	stats := must(tableLoad(output.NewWriter(ctx, fsys, output.NewPool(0), 0), e, 1, 10_000))[0].Stats()
-	check(t, output.Scan(ctx, fsys, "/0", e, stats, ignore))
+	ctx, fsys, e := t.Context(), memfs.New(), expect.Must(output.Encoding{Format: "avro", Codec: "off"}.Resolve())
+	stats := expect.Must(tableLoad(output.NewWriter(ctx, fsys, output.NewPool(0), 0), e, 1, 10_000))[0].Stats()
+	expect.OK(t, output.Scan(ctx, fsys, "/0", e, stats, ignore))
 	stopped, stop := context.WithCancel(ctx)
 	defer stop()
 	cancelled := output.Scan(stopped, fsys, "/0", e, stats, func([]byte) error { stop(); return nil })
@@ -216,10 +217,10 @@ func TestFullTablesAreNearTheirSize(t *testing.T) {
 	for _, e := range pairs("parquet", "avro") {
 		w := output.NewWriter(t.Context(), nullFS{}, output.NewPool(64*mib), 0)
 		f := w.Create("/f", e, size)
-		for i := 0; !must(f.Full()); i++ {
-			check(t, f.Append(int64(i), rows[i]))
+		for i := 0; !expect.Must(f.Full()); i++ {
+			expect.OK(t, f.Append(int64(i), rows[i]))
 		}
-		check(t, errors.Join(w.SetSchema(stored), w.Close()))
+		expect.OK(t, errors.Join(w.SetSchema(stored), w.Close()))
 		got := f.Stats().Bytes
 		if t.Logf("%s/%s: %d%% of its size", e.Format, e.Codec, 100*got/size); got < size/3 || got > size*5/4 {
 			t.Errorf("%+v: the file has %d bytes", e, got)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -15,7 +16,7 @@ import (
 
 func noCluster(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte("<configuration/>"), 0o600))
+	expect.OK(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte("<configuration/>"), 0o600))
 	t.Setenv("HADOOP_CONF_DIR", dir)
 }
 
@@ -25,13 +26,13 @@ func TestLocalTarget(t *testing.T) {
 	t.Chdir(dir)
 	for url, bare := range map[string]bool{"new/../out": true, "file://" + dir + "/out/": false} {
 		target, err := output.OpenTarget(t.Context(), output.TargetConfig{URL: url})
-		check(t, err)
+		expect.OK(t, err)
 		if target.Root != dir+"/out" || target.URL != "file://"+dir+"/out" || target.Bare != bare {
 			t.Errorf("%s: got %+v", url, target)
 		}
-		check(t, errors.Join(target.CheckWritable(t.Context()), target.FS.Close()))
+		expect.OK(t, errors.Join(target.CheckWritable(t.Context()), target.FS.Close()))
 	}
-	if made := must(os.ReadDir(dir)); len(made) > 0 {
+	if made := expect.Must(os.ReadDir(dir)); len(made) > 0 {
 		t.Errorf("opening made %v", made)
 	}
 }
@@ -39,7 +40,7 @@ func TestLocalTarget(t *testing.T) {
 func TestKerberosWithoutCredentialsIsRefusedBeforeConnecting(t *testing.T) {
 	noCluster(t)
 	dir := t.TempDir()
-	check(t, os.WriteFile(dir+"/krb5.conf", nil, 0o600))
+	expect.OK(t, os.WriteFile(dir+"/krb5.conf", nil, 0o600))
 	t.Setenv("KRB5_CONFIG", dir+"/krb5.conf")
 	t.Setenv("KRB5CCNAME", dir+"/absent")
 	t.Setenv("HADOOP_TOKEN_FILE_LOCATION", "")
@@ -56,7 +57,7 @@ func TestKerberosWithoutCredentialsIsRefusedBeforeConnecting(t *testing.T) {
 func TestCheckWritableOnACallersFS(t *testing.T) {
 	fsys := memfs.New()
 	store(t, fsys, "/file", plain, nil)
-	check(t, (&output.Target{FS: fsys, Root: "/data"}).CheckWritable(t.Context()))
+	expect.OK(t, (&output.Target{FS: fsys, Root: "/data"}).CheckWritable(t.Context()))
 	err := (&output.Target{FS: fsys, Root: "/file", URL: "mem:///file"}).CheckWritable(t.Context())
 	if !strings.Contains(fmt.Sprint(err), "cannot write to mem:///file") {
 		t.Errorf("got %v", err)

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/localfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
@@ -54,11 +55,11 @@ func TestGzipProgramReadsEveryLevel(t *testing.T) {
 	size := map[int]int64{}
 	for level := 1; level <= 9; level++ {
 		name := filepath.Join(dir, fmt.Sprint(level, ".gz"))
-		size[level] = store(t, localfs.New(), name, must(output.Encoding{Level: level}.Resolve()), rows).Bytes
+		size[level] = store(t, localfs.New(), name, expect.Must(output.Encoding{Level: level}.Resolve()), rows).Bytes
 		if out, err := exec.Command("gzip", "-t", name).CombinedOutput(); err != nil || len(out) > 0 {
 			t.Errorf("level %d: gzip -t: %v %s", level, err, out)
 		}
-		if got := must(exec.Command("gzip", "-dc", name).Output()); !bytes.Equal(got, bytes.Join(rows, nil)) {
+		if got := expect.Must(exec.Command("gzip", "-dc", name).Output()); !bytes.Equal(got, bytes.Join(rows, nil)) {
 			t.Errorf("level %d: gzip reads other rows", level)
 		}
 	}
@@ -88,23 +89,23 @@ func TestRandomSchedules(t *testing.T) {
 			for offset := range int64(120) {
 				slot := random.IntN(1 + random.IntN(len(live)))
 				row := text[offset:][:1+random.IntN(1<<random.IntN(22))]
-				check(t, files[live[slot]].Append(offset, row))
+				expect.OK(t, files[live[slot]].Append(offset, row))
 				want[live[slot]] = append(want[live[slot]], row...)
 				if random.IntN(30) == 0 {
-					check(t, files[live[slot]].Finish())
+					expect.OK(t, files[live[slot]].Finish())
 					live[slot] = create()
 				}
 			}
-			check(t, w.Close())
+			expect.OK(t, w.Close())
 			for i, f := range files {
-				check(t, output.Check(t.Context(), fsys, fmt.Sprint("/", i), f.Stats()))
+				expect.OK(t, output.Check(t.Context(), fsys, fmt.Sprint("/", i), f.Stats()))
 				if !bytes.Equal(load(t, fsys, fmt.Sprint("/", i), encoding(i)), want[i]) {
 					t.Errorf("seed %d: file %d does not hold its rows", seed, i)
 				}
 			}
 		})
 	}
-	if left := must(os.ReadDir(spool)); len(left) > 0 {
+	if left := expect.Must(os.ReadDir(spool)); len(left) > 0 {
 		t.Errorf("left in TMPDIR: %v", left)
 	}
 }
@@ -114,14 +115,14 @@ func TestFullFilesAreNearTheirSize(t *testing.T) {
 		for _, size := range []int64{1, 4 << 10, 300 << 10} {
 			w := output.NewWriter(t.Context(), memfs.New(), output.NewPool(64*mib), 0)
 			f, last := w.Create("/f", e, size), 0
-			for i := 0; !must(f.Full()); i++ {
-				check(t, f.Append(int64(i), events()[i]))
+			for i := 0; !expect.Must(f.Full()); i++ {
+				expect.OK(t, f.Append(int64(i), events()[i]))
 				last = len(events()[i])
 			}
-			if !must(f.Full()) {
+			if !expect.Must(f.Full()) {
 				t.Errorf("%s, size %d: the file did not stay full", e.Codec, size)
 			}
-			check(t, w.Close())
+			expect.OK(t, w.Close())
 			const framing = 30
 			if got := f.Stats().Bytes; got < size*9/10 || got > size+int64(last)+framing {
 				t.Errorf("%s, size %d: the file has %d bytes", e.Codec, size, got)
@@ -133,11 +134,11 @@ func TestFullFilesAreNearTheirSize(t *testing.T) {
 func TestLateRowsAreRefused(t *testing.T) {
 	w := output.NewWriter(t.Context(), memfs.New(), output.NewPool(0), 0)
 	finished, closed := w.Create("/a", gzipped, unlimited), w.Create("/b", gzipped, unlimited)
-	check(t, finished.Finish())
+	expect.OK(t, finished.Finish())
 	if finished.Append(0, []byte("x\n")) == nil {
 		t.Error("a finished file took a row")
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	if closed.Append(0, []byte("x\n")) == nil {
 		t.Error("a closed Writer took a row")
 	}

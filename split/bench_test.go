@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 var codecNames = []string{"none", "gzip", "snappy", "lz4", "zstd"}
@@ -33,7 +35,7 @@ func eventLog(codec int16, batches int) (log handLog, records int64) {
 func decodeAll(t testing.TB, d *decoder, data []byte) {
 	d.pos = 0
 	for d.load(data, nil); !d.drained(); {
-		check(t, d.decode())
+		expect.OK(t, d.decode())
 	}
 }
 

@@ -7,36 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const topic = "clicks"
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("-want +got:\n%.3000s", diff)
-	}
-}
-
-func as[E error](t testing.TB, err error) E {
-	t.Helper()
-	e, ok := errors.AsType[E](err)
-	if !ok {
-		t.Fatalf("got %v, want a %T", err, e)
-	}
-	return e
-}
 
 // A rig is an in-process cluster that has topic, and a connection to it.
 type rig struct {
@@ -48,11 +26,11 @@ type rig struct {
 func newRig(t testing.TB, partitions int32, opts ...kfake.Opt) *rig {
 	t.Helper()
 	fake, err := kfake.NewCluster(append(opts, kfake.SeedTopics(partitions, topic))...)
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(fake.Close)
 	c, err := Connect(t.Context(), Config{Brokers: fake.ListenAddrs()})
-	check(t, err)
-	t.Cleanup(func() { check(t, c.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, c.Close()) })
 	return &rig{c, t, fake}
 }
 
@@ -64,7 +42,7 @@ func (r *rig) client(opts ...kgo.Opt) *kgo.Client {
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.DisableClientMetrics(),
 	}, opts...)...)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.t.Cleanup(client.Close)
 	return client
 }
@@ -74,7 +52,7 @@ func (r *rig) produce(n, size int) {
 	r.t.Helper()
 	client := r.client()
 	for range n {
-		check(r.t, client.ProduceSync(r.t.Context(), &kgo.Record{Value: make([]byte, size)}).FirstErr())
+		expect.OK(r.t, client.ProduceSync(r.t.Context(), &kgo.Record{Value: make([]byte, size)}).FirstErr())
 	}
 }
 
@@ -82,14 +60,14 @@ func (r *rig) produce(n, size int) {
 func (r *rig) first() Split {
 	r.t.Helper()
 	splits, err := r.Plan(r.t.Context(), []string{topic}, "")
-	check(r.t, err)
-	check(r.t, splits[0].Err)
+	expect.OK(r.t, err)
+	expect.OK(r.t, splits[0].Err)
 	return splits[0]
 }
 
 func (r *rig) moveLeader() {
 	next := (r.fake.LeaderFor(topic, 0) + 1) % int32(len(r.fake.ListenAddrs()))
-	check(r.t, r.fake.MoveTopicPartition(topic, 0, next))
+	expect.OK(r.t, r.fake.MoveTopicPartition(topic, 0, next))
 }
 
 // answer has f reply to every request of its kind for which it returns one.

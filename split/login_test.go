@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // A securedRig wants a password, and refuses every one once revoked is set.
@@ -22,10 +24,10 @@ type securedRig struct {
 
 func newSecuredRig(t *testing.T) *securedRig {
 	fake, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, topic), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "me", "pw"))
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(fake.Close)
 	r := &securedRig{rig: &rig{t: t, fake: fake}, cfg: Config{ClientConfig: filepath.Join(t.TempDir(), "client.properties")}}
-	check(t, os.WriteFile(r.cfg.ClientConfig, []byte("bootstrap.servers="+fake.ListenAddrs()[0]+`
+	expect.OK(t, os.WriteFile(r.cfg.ClientConfig, []byte("bootstrap.servers="+fake.ListenAddrs()[0]+`
 		security.protocol=SASL_PLAINTEXT
 		sasl.mechanism=SCRAM-SHA-256
 		sasl.jaas.config=ScramLoginModule required username="me" password="pw";`), 0o600))
@@ -43,9 +45,9 @@ func TestRefusedLoginIsNotRetried(t *testing.T) {
 	r := newSecuredRig(t)
 	var err error
 	r.Cluster, err = Connect(t.Context(), r.cfg)
-	check(t, err)
+	expect.OK(t, err)
 	defer r.Close()
-	equal(t, r.first().End, 0)
+	expect.Equal(t, r.first().End, 0)
 
 	r.revoked.Store(true)
 	r.pool.drop(r.fake.ListenAddrs()[0])
@@ -53,9 +55,9 @@ func TestRefusedLoginIsNotRetried(t *testing.T) {
 		_, err = r.Topics(t.Context())
 		refuses(t, err, "SCRAM-SHA-256: it refuses the login")
 	}
-	equal(t, r.refusals.Load(), 1)
+	expect.Equal(t, r.refusals.Load(), 1)
 }
 
 func TestSamePort(t *testing.T) {
-	equal(t, slices.DeleteFunc([]string{"b:9093", "b:19093", "[::1]:9093", "a:9094"}, samePort("a:9093")), []string{"b:19093", "a:9094"})
+	expect.Equal(t, slices.DeleteFunc([]string{"b:9093", "b:19093", "[::1]:9093", "a:9094"}, samePort("a:9093")), []string{"b:19093", "a:9094"})
 }

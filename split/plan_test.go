@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -37,22 +38,22 @@ func refuses(t *testing.T, err error, parts ...string) {
 
 func TestParseBrokers(t *testing.T) {
 	got, err := parseBrokers([]string{" a:1, b ,", "PLAINTEXT_2://c_d:3\r\n", "a:1", "[::1]", "[::1]:7"})
-	check(t, err)
-	equal(t, got, []string{"a:1", "b:9092", "c_d:3", "[::1]:9092", "[::1]:7"})
+	expect.OK(t, err)
+	expect.Equal(t, got, []string{"a:1", "b:9092", "c_d:3", "[::1]:9092", "[::1]:7"})
 	for _, bad := range []string{"a:x", "a:0", "a:70000", ":1", "::1", "a:1/kafka", "a:1 b:2", "a:1;b:2", "x://"} {
 		_, err := parseBrokers([]string{bad})
 		refuses(t, err, bad)
 	}
 	_, err = parseBrokers([]string{"ann:hunter2@a:1"})
 	refuses(t, err, "password")
-	equal(t, strings.Contains(err.Error(), "hunter2"), false)
+	expect.Equal(t, strings.Contains(err.Error(), "hunter2"), false)
 }
 
 func TestParseRegistration(t *testing.T) {
 	got, err := parseRegistration([]byte(`{"endpoints":["OUT://a:1","IN://[::1]:2"],"host":null,"port":-1,
 		"listener_security_protocol_map":{"OUT":"SSL","IN":"PLAINTEXT"}}`), "PLAINTEXT")
-	check(t, err)
-	equal(t, got, []string{"[::1]:2"})
+	expect.OK(t, err)
+	expect.Equal(t, got, []string{"[::1]:2"})
 	_, err = parseRegistration([]byte(`{"endpoints":["SSL://a:1"]}`), "PLAINTEXT")
 	refuses(t, err, "no PLAINTEXT listener", "SSL://a:1")
 	_, err = parseRegistration([]byte(`a:1`), "PLAINTEXT")
@@ -62,14 +63,14 @@ func TestParseRegistration(t *testing.T) {
 // silentServer accepts connections, through its backlog, and never answers.
 func silentServer(t *testing.T) net.Listener {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	return l
 }
 
 func TestConnectNamesEachFailure(t *testing.T) {
 	web, gone := silentServer(t), silentServer(t)
-	check(t, gone.Close())
+	expect.OK(t, gone.Close())
 	go func() {
 		if conn, err := web.Accept(); err == nil {
 			defer conn.Close()
@@ -79,7 +80,7 @@ func TestConnectNamesEachFailure(t *testing.T) {
 	_, err := Connect(t.Context(), Config{Brokers: []string{gone.Addr().String(), web.Addr().String()}})
 	says(t, err, "cannot reach Kafka", gone.Addr().String()+": connect: connection refused",
 		web.Addr().String()+": does not answer as a PLAINTEXT listener")
-	equal(t, errors.Is(err, usage.Err), false)
+	expect.Equal(t, errors.Is(err, usage.Err), false)
 
 	_, err = Connect(t.Context(), Config{})
 	refuses(t, err, "-b", "-z")
@@ -88,15 +89,15 @@ func TestConnectNamesEachFailure(t *testing.T) {
 func TestConnectPassesOverSilentBroker(t *testing.T) {
 	silent := silentServer(t).Addr().String()
 	c, err := Connect(t.Context(), Config{Brokers: []string{silent, newRig(t, 1).fake.ListenAddrs()[0]}})
-	check(t, err)
-	check(t, c.Close())
+	expect.OK(t, err)
+	expect.OK(t, c.Close())
 	_, err = c.Topics(t.Context())
 	says(t, err, "closed")
 
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err = Connect(ctx, Config{Brokers: []string{silent}})
-	equal(t, errors.Is(err, context.DeadlineExceeded), true)
+	expect.Equal(t, errors.Is(err, context.DeadlineExceeded), true)
 }
 
 func TestPlanChoosesTopics(t *testing.T) {
@@ -109,12 +110,12 @@ func TestPlanChoosesTopics(t *testing.T) {
 		return names, err
 	}
 	got, err := plan("web|web.eu", " clicks", "", "clicks", "web")
-	check(t, err)
-	equal(t, got, []string{"clicks/0", "clicks/1", "web/0", "web.eu/0"})
+	expect.OK(t, err)
+	expect.Equal(t, got, []string{"clicks/0", "clicks/1", "web/0", "web.eu/0"})
 
 	_, err = plan("", "web", "cliks")
 	refuses(t, err, `no topic "cliks"`, `did you mean "clicks"?`)
-	equal(t, r.fake.TopicInfo("cliks") == nil, true)
+	expect.Equal(t, r.fake.TopicInfo("cliks") == nil, true)
 	_, err = plan("eb")
 	refuses(t, err, "matches none of the 4 topics")
 	_, err = plan("*web")
@@ -133,18 +134,18 @@ func TestPlanAsksEachBrokerThreeTimes(t *testing.T) {
 	var requests atomic.Int32
 	answer(r, kmsg.ListOffsets, func(*kmsg.ListOffsetsRequest) kmsg.Response { requests.Add(1); return nil })
 	splits, err := r.Plan(t.Context(), []string{topic}, "")
-	check(t, err)
-	equal(t, len(splits), 200)
-	equal(t, requests.Load(), 6)
+	expect.OK(t, err)
+	expect.Equal(t, len(splits), 200)
+	expect.Equal(t, requests.Load(), 6)
 }
 
 func TestPlanStopsAtOpenTransaction(t *testing.T) {
 	r := newRig(t, 1)
 	r.produce(5, 1)
-	check(t, r.fake.DeleteRecords(topic, 0, 2))
+	expect.OK(t, r.fake.DeleteRecords(topic, 0, 2))
 	txn := r.client(kgo.TransactionalID("open"))
-	check(t, txn.BeginTransaction())
-	check(t, txn.ProduceSync(t.Context(), kgo.StringRecord("x")).FirstErr())
+	expect.OK(t, txn.BeginTransaction())
+	expect.OK(t, txn.ProduceSync(t.Context(), kgo.StringRecord("x")).FirstErr())
 	r.produce(1, 1)
 
 	var firstAsked atomic.Pointer[time.Time]
@@ -156,8 +157,8 @@ func TestPlanStopsAtOpenTransaction(t *testing.T) {
 	})
 	before := time.Now()
 	s := r.first()
-	equal(t, [3]int64{s.Start, s.End, s.HighWatermark}, [3]int64{2, 5, 7})
-	equal(t, s.TopicID, formatTopicID(r.fake.TopicInfo(topic).TopicID))
+	expect.Equal(t, [3]int64{s.Start, s.End, s.HighWatermark}, [3]int64{2, 5, 7})
+	expect.Equal(t, s.TopicID, formatTopicID(r.fake.TopicInfo(topic).TopicID))
 	if s.Seen.Before(before) || s.Seen.After(*firstAsked.Load()) {
 		t.Errorf("Seen is %v, but the high watermark was asked for at %v", s.Seen, firstAsked.Load())
 	}
@@ -170,7 +171,7 @@ func TestPlanKeepsFailuresToTheirPartition(t *testing.T) {
 		kfake.Fault{Keys: offsets, Partitions: []int32{1}, Err: kerr.KafkaStorageError, Count: -1})
 	r.planPatience = time.Second / 2
 	splits, err := r.Plan(t.Context(), []string{topic}, "")
-	check(t, errors.Join(err, splits[0].Err, splits[2].Err))
+	expect.OK(t, errors.Join(err, splits[0].Err, splits[2].Err))
 	says(t, splits[1].Err, "topic clicks partition 1", "KAFKA_STORAGE_ERROR")
 	_, _, err = drain(t, r.Read(t.Context(), splits[1], 0, 0, ReadOptions{}), nil)
 	says(t, err, "KAFKA_STORAGE_ERROR")

@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func randomBytes(rng *rand.Rand, longest int) []byte {
@@ -56,10 +58,10 @@ func readsBack(t *testing.T, rng *rand.Rand, r *rig, s Split, want []Record, bet
 		fetchers := 1 + rng.Int64N(4)
 		opts := ReadOptions{Memory: (fetchers + 2) * minFetch, Fetchers: int(fetchers)}
 		got, next, err := drain(t, r.Read(t.Context(), s, from, to, opts), between)
-		check(t, err)
-		equal(t, next, to)
+		expect.OK(t, err)
+		expect.Equal(t, next, to)
 		if !slices.Equal(got, wanted) {
-			equal(t, got, wanted)
+			expect.Equal(t, got, wanted)
 		}
 	}
 }
@@ -158,7 +160,7 @@ func produceRandomly(t *testing.T, rng *rand.Rand, r *rig) (want []Record) {
 			}
 			records = append(records, out)
 		}
-		check(t, client.ProduceSync(t.Context(), records...).FirstErr())
+		expect.OK(t, client.ProduceSync(t.Context(), records...).FirstErr())
 	}
 	plain := r.client(kgo.ProducerBatchCompression(codecs[0]))
 	txns := []*kgo.Client{
@@ -168,13 +170,13 @@ func produceRandomly(t *testing.T, rng *rand.Rand, r *rig) (want []Record) {
 	for range 6 {
 		kinds := []Kind{Kind(rng.IntN(2)), Kind(rng.IntN(2))}
 		for i, client := range txns {
-			check(t, client.BeginTransaction())
+			expect.OK(t, client.BeginTransaction())
 			send(client, kinds[i])
 		}
 		for i, client := range txns {
 			send(plain, Data)
 			send(client, kinds[i])
-			check(t, client.EndTransaction(t.Context(), kinds[i] == Data))
+			expect.OK(t, client.EndTransaction(t.Context(), kinds[i] == Data))
 			want = append(want, Record{Offset: int64(len(want)), Kind: Control})
 		}
 	}

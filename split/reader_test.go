@@ -14,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // oneByOne fetches a single record of minFetch bytes at a time.
@@ -27,8 +29,8 @@ func TestReadOutOfRange(t *testing.T) {
 	r := newRig(t, 1)
 	r.produce(10, minFetch)
 	s := r.first()
-	_, next, err := r.readAll(s, 0, sync.OnceFunc(func() { check(t, r.fake.DeleteRecords(topic, 0, 6)) }))
-	equal(t, *as[*RangeError](t, err), RangeError{Topic: topic, Offset: next, Start: 6, End: 10})
+	_, next, err := r.readAll(s, 0, sync.OnceFunc(func() { expect.OK(t, r.fake.DeleteRecords(topic, 0, 6)) }))
+	expect.Equal(t, *expect.As[*RangeError](t, err), RangeError{Topic: topic, Offset: next, Start: 6, End: 10})
 
 	_, _, err = r.readAll(r.first(), 3, nil)
 	says(t, err, "topic clicks partition 0: Kafka no longer holds offsets 3-5")
@@ -37,8 +39,8 @@ func TestReadOutOfRange(t *testing.T) {
 
 	r.produce(1, 1)
 	records, _, err := r.readAll(s, 11, nil) // another run went further than this plan
-	check(t, err)
-	equal(t, len(records), 0)
+	expect.OK(t, err)
+	expect.Equal(t, len(records), 0)
 }
 
 func TestReadRecreatedTopic(t *testing.T) {
@@ -46,11 +48,11 @@ func TestReadRecreatedTopic(t *testing.T) {
 	r.produce(10, minFetch)
 	s := r.first()
 	_, _, err := r.readAll(s, 0, sync.OnceFunc(func() {
-		check(t, r.fake.DeleteTopic(topic))
-		check(t, r.fake.CreateTopic(topic, 1, nil))
+		expect.OK(t, r.fake.DeleteTopic(topic))
+		expect.OK(t, r.fake.CreateTopic(topic, 1, nil))
 		r.produce(10, 1)
 	}))
-	equal(t, *as[*RecreatedError](t, err), RecreatedError{Topic: topic, Was: s.TopicID, Now: r.first().TopicID})
+	expect.Equal(t, *expect.As[*RecreatedError](t, err), RecreatedError{Topic: topic, Was: s.TopicID, Now: r.first().TopicID})
 }
 
 // epochEnds has the leader say where any epoch that it is asked about ended.
@@ -75,7 +77,7 @@ func TestReadLogTruncatedAndRegrown(t *testing.T) {
 				truncate()
 			}
 			_, next, err := r.readAll(s, 3, truncate)
-			equal(t, *as[*TruncatedError](t, err), TruncatedError{Topic: topic, Offset: max(next, 3)})
+			expect.Equal(t, *expect.As[*TruncatedError](t, err), TruncatedError{Topic: topic, Offset: max(next, 3)})
 		})
 	}
 }
@@ -87,7 +89,7 @@ func TestReadLogShorterThanPlanned(t *testing.T) {
 	s.End, s.HighWatermark = 10, 10
 	for _, from := range []int64{0, 5} {
 		_, _, err := r.readAll(s, from, nil)
-		equal(t, as[*TruncatedError](t, err).Offset, max(from, 3))
+		expect.Equal(t, expect.As[*TruncatedError](t, err).Offset, max(from, 3))
 	}
 }
 
@@ -111,9 +113,9 @@ func TestCheckEpoch(t *testing.T) {
 			r.moveLeader()
 			r.epochEnds(c.answers, c.end)
 			if err := r.CheckEpoch(t.Context(), r.first(), 100, c.stored); c.truncated {
-				equal(t, as[*TruncatedError](t, err).Offset, 100)
+				expect.Equal(t, expect.As[*TruncatedError](t, err).Offset, 100)
 			} else {
-				check(t, err)
+				expect.OK(t, err)
 			}
 		})
 	}
@@ -128,7 +130,7 @@ func TestReadGivesUp(t *testing.T) {
 	denial := r.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	_, _, err := r.readAll(s, 0, nil)
 	says(t, err, "topic clicks partition 0: TOPIC_AUTHORIZATION_FAILED")
-	equal(t, denial.Hits(), 1)
+	expect.Equal(t, denial.Hits(), 1)
 
 	answer(r, kmsg.Fetch, func(req *kmsg.FetchRequest) kmsg.Response {
 		resp := req.ResponseKind().(*kmsg.FetchResponse)
@@ -137,13 +139,13 @@ func TestReadGivesUp(t *testing.T) {
 	})
 	_, _, err = r.readAll(s, 0, nil)
 	says(t, err, "gave up", "no records from offset 0")
-	equal(t, r.patienceWith(s.Broker), r.patience)
+	expect.Equal(t, r.patienceWith(s.Broker), r.patience)
 
 	addr := r.fake.ListenAddrs()[0]
 	r.fake.Close()
 	_, _, err = r.readAll(s, 0, nil)
 	says(t, err, "gave up", addr)
-	equal(t, r.patienceWith(s.Broker) < r.patience, true)
+	expect.Equal(t, r.patienceWith(s.Broker) < r.patience, true)
 }
 
 func TestReadIsCancelled(t *testing.T) {
@@ -156,7 +158,7 @@ func TestReadIsCancelled(t *testing.T) {
 	})
 	reader := r.Read(ctx, r.first(), 0, 1, ReadOptions{})
 	_, _, err := drain(t, reader, nil)
-	equal(t, errors.Is(err, context.Canceled), true)
+	expect.Equal(t, errors.Is(err, context.Canceled), true)
 	reader.Close()
 	_, err = reader.Next()
 	says(t, err, "closed")
@@ -184,8 +186,8 @@ func TestFetchersOverlap(t *testing.T) {
 		return nil
 	})
 	records, _, err := drain(t, r.Read(t.Context(), r.first(), 0, 100, ReadOptions{Memory: 5 * minFetch, Fetchers: fetchers}), nil)
-	check(t, err)
-	equal(t, len(records), 100)
+	expect.OK(t, err)
+	expect.Equal(t, len(records), 100)
 }
 
 func TestOlderBrokers(t *testing.T) {
@@ -196,8 +198,8 @@ func TestOlderBrokers(t *testing.T) {
 			r := newRig(t, 1, kfake.MaxVersions(versions))
 			r.produce(5, minFetch)
 			records, _, err := r.readAll(r.first(), 0, sync.OnceFunc(r.moveLeader))
-			check(t, err)
-			equal(t, len(records), 5)
+			expect.OK(t, err)
+			expect.Equal(t, len(records), 5)
 		})
 	}
 }
@@ -217,7 +219,7 @@ func TestReadDamagedBatch(t *testing.T) {
 			r := newRig(t, 1)
 			records, _, err := r.readAll(log.serve(r), 0, nil)
 			says(t, err, "topic clicks partition 0", "offset 1", "checksum")
-			equal(t, len(records), 1)
+			expect.Equal(t, len(records), 1)
 		})
 	}
 }
@@ -231,23 +233,23 @@ func TestLimits(t *testing.T) {
 		}
 		return records, err
 	}
-	expect := func(err error, offset int64, reason overLimitError) {
+	wantOver := func(err error, offset int64, reason overLimitError) {
 		t.Helper()
-		got := *as[*LimitError](t, err)
-		equal(t, got.Next > offset, true)
-		equal(t, got, LimitError{Topic: topic, Offset: offset, Next: got.Next, Reason: string(reason)})
+		got := *expect.As[*LimitError](t, err)
+		expect.Equal(t, got.Next > offset, true)
+		expect.Equal(t, got, LimitError{Topic: topic, Offset: offset, Next: got.Next, Reason: string(reason)})
 	}
 
 	records, err := decode(encodeBatch(batch{first: 7, last: 9}, Record{Offset: 7, Headers: make([]Header, maxHeaders)},
 		Record{Offset: 9, Headers: make([]Header, maxHeaders+1)}))
-	expect(err, 9, errManyHeaders)
-	equal(t, records, 1)
+	wantOver(err, 9, errManyHeaders)
+	expect.Equal(t, records, 1)
 
 	var d decoder
-	check(t, d.complete(&Record{Value: zeros[:maxRecord]}, []byte{0}))
-	equal(t, errors.Is(d.complete(&Record{Key: zeros[:1], Value: zeros[:maxRecord]}, []byte{0}), errHugeRecord), true)
+	expect.OK(t, d.complete(&Record{Value: zeros[:maxRecord]}, []byte{0}))
+	expect.Equal(t, errors.Is(d.complete(&Record{Key: zeros[:1], Value: zeros[:maxRecord]}, []byte{0}), errHugeRecord), true)
 	_, err = parseBatch(zeros)
-	equal(t, errors.Is(err, errHugeBatch), true)
+	expect.Equal(t, errors.Is(err, errHugeBatch), true)
 
 	for codec := int16(codecGzip); codec <= codecZstd; codec++ {
 		// Frames can follow each other, which spares compressing it all.
@@ -259,6 +261,6 @@ func TestLimits(t *testing.T) {
 		}
 		raw := (&kmsg.RecordBatch{FirstOffset: 8, Magic: batchMagic, Attributes: codec, NumRecords: 1, Records: bomb}).AppendTo(nil)
 		_, err := decode(seal(raw))
-		expect(err, 8, errHugeExpansion)
+		wantOver(err, 8, errHugeExpansion)
 	}
 }

@@ -2,11 +2,9 @@ package yarn
 
 import (
 	"cmp"
-	"encoding/xml"
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
@@ -149,27 +148,11 @@ func jobProperties(cfg loader.Config, memory int64) map[string]string {
 // stage fills a private directory, and returns the command that submits from it.
 func (c *client) stage(dir, input, output string) ([]string, error) {
 	binary, parcel, site := filepath.Join(dir, programName), filepath.Join(dir, parcelName), filepath.Join(dir, siteName)
-	err := cmp.Or(os.Symlink(c.binary, binary), os.WriteFile(parcel, c.parcel, 0o600), os.WriteFile(site, siteFile(c.properties), 0o600))
+	err := cmp.Or(os.Symlink(c.binary, binary), os.WriteFile(parcel, c.parcel, 0o600), os.WriteFile(site, hadoopconf.Site(c.properties), 0o600))
 	return append(slices.Clone(c.streaming),
 		"-conf", site, "-files", "file://"+binary+",file://"+parcel,
 		"-input", input, "-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat",
 		"-output", output, "-lazyOutput", "-numReduceTasks", "0", "-mapper", c.mapper,
 		"-cmdenv", parcelVariable+"="+parcelName, "-cmdenv", fmt.Sprint("GOMEMLIMIT=", c.memory),
 	), err
-}
-
-func siteFile(properties map[string]string) []byte {
-	type property struct {
-		Name  string `xml:"name"`
-		Value string `xml:"value"`
-	}
-	var site struct {
-		XMLName    xml.Name   `xml:"configuration"`
-		Properties []property `xml:"property"`
-	}
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		site.Properties = append(site.Properties, property{key, properties[key]})
-	}
-	text, _ := xml.Marshal(site) // it has only strings
-	return text
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -26,18 +27,18 @@ func TestSchemaAndItsImportsTravel(t *testing.T) {
 	s.produce(0, "\x0a\x0c\x0a\x0a2024-03-10")
 	wait := s.start(t.Context())
 	s.await("commands")
-	check(t, errors.Join(os.Remove(s.path("order.proto")), os.Remove(s.path("when.proto"))))
+	expect.OK(t, errors.Join(os.Remove(s.path("order.proto")), os.Remove(s.path("when.proto"))))
 	s.note("go", "")
 	_, err := wait()
-	check(t, err)
-	equal(t, s.lines(), 1)
+	expect.OK(t, err)
+	expect.Equal(t, s.lines(), 1)
 	// The audit finds the schema in the target only if the task's has the same digest.
 	s.cfg.Schema = ""
 	_, err = loader.Verify(t.Context(), s.cfg, loader.VerifyOptions{Deep: true})
-	check(t, err)
+	expect.OK(t, err)
 
 	public := s.read("commands") + s.read("site") + s.read("logs")
-	equal(t, []bool{strings.Contains(public, "<value>a&lt;b</value>"), strings.Contains(public, "hush")}, []bool{true, false})
+	expect.Equal(t, []bool{strings.Contains(public, "<value>a&lt;b</value>"), strings.Contains(public, "hush")}, []bool{true, false})
 }
 
 // A task has another directory and environment, so it finds only what was sent.
@@ -70,7 +71,7 @@ sasl.jaas.config=PlainLoginModule required username="loader" password="${env:KAF
 	s.produce(0, "\x00\x00\x00\x00\x01\x142024-03-10")
 	s.load(1)
 	left, err := filepath.Glob(temp + "/*")
-	check(t, err)
+	expect.OK(t, err)
 	public := s.read("commands") + s.read("site") + s.read("logs")
-	equal(t, []any{s.lines(), strings.Contains(public, password), len(left)}, []any{int64(1), false, 0})
+	expect.Equal(t, []any{s.lines(), strings.Contains(public, password), len(left)}, []any{int64(1), false, 0})
 }

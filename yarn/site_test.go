@@ -10,28 +10,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/yarn"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T, opts ...cmp.Option) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, opts...); diff != "" {
-		t.Fatalf("-want +got:\n%.3000s", diff)
-	}
-}
 
 func says(t *testing.T, err error, phrases ...string) {
 	t.Helper()
@@ -62,16 +48,16 @@ func newSite(t *testing.T, cfg loader.Config, cues ...string) *site {
 func newSiteWith(t *testing.T, broker []kfake.Opt, cfg loader.Config, cues ...string) *site {
 	t.Helper()
 	kafka, err := kfake.NewCluster(append(broker, kfake.NumBrokers(1), kfake.SeedTopics(3, "t"))...)
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(kafka.Close)
 	s := &site{stage: stage(t.TempDir()), t: t, dir: t.TempDir()}
 	for _, cue := range cues {
 		s.note(cue, "")
 	}
 	self, err := os.Executable()
-	check(t, err)
-	check(t, os.WriteFile(s.path("mapred"), fmt.Appendf(nil, "#!/bin/sh\nexec '%s' mapred '%s' \"$@\"\n", self, s.stage), 0o700))
-	check(t, os.WriteFile(s.path("program"), fmt.Appendf(nil, "#!/bin/sh\nexec '%s' \"$@\"\n", self), 0o700))
+	expect.OK(t, err)
+	expect.OK(t, os.WriteFile(s.path("mapred"), fmt.Appendf(nil, "#!/bin/sh\nexec '%s' mapred '%s' \"$@\"\n", self, s.stage), 0o700))
+	expect.OK(t, os.WriteFile(s.path("program"), fmt.Appendf(nil, "#!/bin/sh\nexec '%s' \"$@\"\n", self), 0o700))
 	t.Setenv("PATH", string(s.stage)+":/usr/bin:/bin")
 
 	cfg.Topics, cfg.Brokers, cfg.Operator = []string{"t"}, kafka.ListenAddrs(), s.operator()
@@ -93,11 +79,11 @@ func events(n int) (values []string) {
 func (s *site) produce(partition int32, values ...string) {
 	s.t.Helper()
 	client, err := kgo.NewClient(append(s.login, kgo.SeedBrokers(s.cfg.Brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableClientMetrics())...)
-	check(s.t, err)
+	expect.OK(s.t, err)
 	defer client.Close()
 	for _, value := range values { // a batch each, since a task stops only between batches
 		record := &kgo.Record{Topic: "t", Partition: partition, Value: []byte(value), Timestamp: time.Date(2024, time.March, 1, 0, 0, 0, 0, time.UTC)}
-		check(s.t, client.ProduceSync(s.t.Context(), record).FirstErr())
+		expect.OK(s.t, client.ProduceSync(s.t.Context(), record).FirstErr())
 	}
 }
 
@@ -124,10 +110,10 @@ func (s *site) start(ctx context.Context) (wait func() (*loader.Summary, error))
 func (s *site) load(records int64) *loader.Summary {
 	s.t.Helper()
 	summary, err := s.run()
-	check(s.t, err)
-	equal(s.t, summary.Records, records)
+	expect.OK(s.t, err)
+	expect.Equal(s.t, summary.Records, records)
 	_, err = loader.Verify(s.t.Context(), s.cfg, loader.VerifyOptions{Deep: true})
-	check(s.t, err)
+	expect.OK(s.t, err)
 	return summary
 }
 
@@ -135,10 +121,10 @@ func (s *site) load(records int64) *loader.Summary {
 func (s *site) lines() (n int64) {
 	s.t.Helper()
 	names, err := filepath.Glob(s.dir + "/t/d=2024-03-10/t-*")
-	check(s.t, err)
+	expect.OK(s.t, err)
 	for _, name := range names {
 		text, err := os.ReadFile(name)
-		check(s.t, err)
+		expect.OK(s.t, err)
 		n += int64(strings.Count(string(text), "\n"))
 	}
 	return n
@@ -151,7 +137,7 @@ func (s *site) counter(name string) (sum int64) {
 	for line := range strings.Lines(s.read("logs")) {
 		if more, ok := strings.CutPrefix(strings.TrimSpace(line), "reporter:counter:kafka-hadoop-loader,"+name+","); ok {
 			n, err := strconv.ParseInt(more, 10, 64)
-			check(s.t, err)
+			expect.OK(s.t, err)
 			sum += n
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/yarn"
 )
@@ -27,22 +28,22 @@ func TestSummaryIsThatOfALoad(t *testing.T) {
 		s.produce(0, append(events(4), "two\nlines", `{"undated":true}`)...)
 		s.produce(2, events(2)...)
 		want, err := loader.Run(t.Context(), local)
-		check(t, err)
-		equal(t, s.load(8), want, cmpopts.IgnoreFields(loader.Summary{}, "Target", "Seconds"))
+		expect.OK(t, err)
+		expect.Equal(t, s.load(8), want, cmpopts.IgnoreFields(loader.Summary{}, "Target", "Seconds"))
 		if p := want.Partitions[0]; p.Escaped != 1 || p.Late != int64(6*round) || len(want.Fallbacks) != 2 || want.Markers != 1 {
 			t.Fatalf("the summary shows too little: %+v", want)
 		}
 	}
-	equal(t, progress, []loader.Progress{{Topic: "t", Done: 8, Total: 8}})
-	equal(t, []bool{s.marked("."), s.marked("t/2024")}, []bool{true, true})
-	equal(t, []int64{s.counter("Records"), s.counter("Offsets read"), s.counter("Offsets to read"), s.counter("Files")}, []int64{16, 16, 16, 4})
+	expect.Equal(t, progress, []loader.Progress{{Topic: "t", Done: 8, Total: 8}})
+	expect.Equal(t, []bool{s.marked("."), s.marked("t/2024")}, []bool{true, true})
+	expect.Equal(t, []int64{s.counter("Records"), s.counter("Offsets read"), s.counter("Offsets to read"), s.counter("Files")}, []int64{16, 16, 16, 4})
 
 	s.load(0)
 	succeeded, failed := s.attempts()
-	equal(t, []int{strings.Count(s.read("commands"), "\n"), succeeded, failed}, []int{2, 4, 0})
+	expect.Equal(t, []int{strings.Count(s.read("commands"), "\n"), succeeded, failed}, []int{2, 4, 0})
 	left, err := os.ReadDir(s.dir + "/_loader/dev-hadoop-loader/jobs")
-	check(t, err)
-	equal(t, len(left), 0)
+	expect.OK(t, err)
+	expect.Equal(t, len(left), 0)
 }
 
 func TestStartsAndEndsAreFixedBeforeTheJob(t *testing.T) {
@@ -55,20 +56,20 @@ func TestStartsAndEndsAreFixedBeforeTheJob(t *testing.T) {
 	s.produce(0, events(1)...)
 
 	_, err := loader.Run(t.Context(), s.cfg)
-	equal(t, errors.Is(err, loader.ErrHeld), true)
+	expect.Equal(t, errors.Is(err, loader.ErrHeld), true)
 	s.note("go", "")
 	summary, err := wait()
-	check(t, err)
-	equal(t, []int64{summary.Partitions[0].From, summary.Partitions[0].To, summary.Records}, []int64{5, 7, 2})
+	expect.OK(t, err)
+	expect.Equal(t, []int64{summary.Partitions[0].From, summary.Partitions[0].To, summary.Records}, []int64{5, 7, 2})
 }
 
 func TestKilledAttemptsAreCounted(t *testing.T) {
 	s := newSite(t, often, "operator", "die before a commit", "die after a commit")
 	s.produce(0, events(6)...)
-	equal(t, s.load(6).Files, 6)
+	expect.Equal(t, s.load(6).Files, 6)
 	succeeded, failed := s.attempts()
-	equal(t, []int64{s.lines(), s.counter("Records"), int64(succeeded), int64(failed)}, []int64{6, 6, 1, 2})
-	equal(t, s.marked("t/d=2024-03-10"), true)
+	expect.Equal(t, []int64{s.lines(), s.counter("Records"), int64(succeeded), int64(failed)}, []int64{6, 6, 1, 2})
+	expect.Equal(t, s.marked("t/d=2024-03-10"), true)
 }
 
 func TestTwinsTakeTurns(t *testing.T) {
@@ -76,8 +77,8 @@ func TestTwinsTakeTurns(t *testing.T) {
 	s.produce(0, append(events(50), `{"undated":true}`)...)
 	summary := s.load(51)
 	succeeded, failed := s.attempts()
-	equal(t, []int{succeeded, failed, strings.Count(s.read("processed"), "\n")}, []int{2, 0, 51})
-	equal(t, []int64{s.lines(), summary.Fallbacks[0].Records}, []int64{50, 1})
+	expect.Equal(t, []int{succeeded, failed, strings.Count(s.read("processed"), "\n")}, []int{2, 0, 51})
+	expect.Equal(t, []int64{s.lines(), summary.Fallbacks[0].Records}, []int64{50, 1})
 }
 
 func TestOnePartitionsTroubleStopsNoOther(t *testing.T) {
@@ -101,9 +102,9 @@ func TestOnePartitionsTroubleStopsNoOther(t *testing.T) {
 			says(t, err, c.says...)
 			_, refused := errors.AsType[*loader.Refusal](err)
 			_, failed := s.attempts()
-			equal(t, []any{refused, errors.Is(err, loader.ErrHeld), failed}, []any{c.fallback == "fail", false, c.failed})
-			equal(t, []int64{summary.Partitions[0].Records, summary.Partitions[1].Records, summary.Remaining}, []int64{c.loaded, 2, 4 - c.loaded})
-			equal(t, []bool{s.marked("."), s.marked("t/d=2024-03-10"), summary.Partitions[0].Error == ""}, []bool{false, false, false})
+			expect.Equal(t, []any{refused, errors.Is(err, loader.ErrHeld), failed}, []any{c.fallback == "fail", false, c.failed})
+			expect.Equal(t, []int64{summary.Partitions[0].Records, summary.Partitions[1].Records, summary.Remaining}, []int64{c.loaded, 2, 4 - c.loaded})
+			expect.Equal(t, []bool{s.marked("."), s.marked("t/d=2024-03-10"), summary.Partitions[0].Error == ""}, []bool{false, false, false})
 		})
 	}
 }
@@ -116,19 +117,19 @@ func TestCancelCommitsAndKills(t *testing.T) {
 	s.await("processed")
 	cancel()
 	summary, err := wait()
-	equal(t, errors.Is(err, context.Canceled), true)
+	expect.Equal(t, errors.Is(err, context.Canceled), true)
 	if summary.Records == 0 || summary.Remaining == 0 {
 		t.Fatalf("it loaded %d and left %d", summary.Records, summary.Remaining)
 	}
-	equal(t, []int64{s.lines(), summary.Remaining}, []int64{summary.Records, 500 - summary.Records})
-	equal(t, strings.HasSuffix(s.read("commands"), " -kill "+jobID+"\n"), true)
+	expect.Equal(t, []int64{s.lines(), summary.Remaining}, []int64{summary.Records, 500 - summary.Records})
+	expect.Equal(t, strings.HasSuffix(s.read("commands"), " -kill "+jobID+"\n"), true)
 }
 
 func TestMaxDurationEndsAQueuedJob(t *testing.T) {
 	s := newSite(t, loader.Config{MaxDuration: time.Second, SuccessMarker: true}, "queued")
 	s.produce(0, events(2)...)
-	equal(t, s.load(0).Remaining, 2)
-	equal(t, s.marked("."), false)
+	expect.Equal(t, s.load(0).Remaining, 2)
+	expect.Equal(t, s.marked("."), false)
 }
 
 func TestJobThatCannotRun(t *testing.T) {
@@ -137,7 +138,7 @@ func TestJobThatCannotRun(t *testing.T) {
 		s.produce(0, events(1)...)
 		_, err := s.run()
 		says(t, err, "Hadoop did not take the job", "unknown queue: ingest")
-		equal(t, strings.Contains(s.read("commands"), "-kill"), false)
+		expect.Equal(t, strings.Contains(s.read("commands"), "-kill"), false)
 	})
 	t.Run("its tasks cannot begin", func(t *testing.T) {
 		s := newSite(t, loader.Config{})
@@ -148,7 +149,7 @@ func TestJobThatCannotRun(t *testing.T) {
 	})
 	t.Run("it is built for another processor", func(t *testing.T) {
 		s := newSite(t, loader.Config{})
-		check(t, os.WriteFile(s.opts.Binary, []byte("\x7fELF\x00\x00\x00\x00"), 0o700))
+		expect.OK(t, os.WriteFile(s.opts.Binary, []byte("\x7fELF\x00\x00\x00\x00"), 0o700))
 		s.produce(0, events(1)...)
 		_, err := s.run()
 		says(t, err, "give --binary a build for theirs")
@@ -164,7 +165,7 @@ func TestMistakesChangeNothing(t *testing.T) {
 			s.cfg.Target.URL = s.dir
 		},
 		"is not a program for Linux": func(t *testing.T, s *site) {
-			check(t, os.WriteFile(s.opts.Binary, []byte("\xcf\xfa\xed\xfe"), 0o700)) // as on macOS
+			expect.OK(t, os.WriteFile(s.opts.Binary, []byte("\xcf\xfa\xed\xfe"), 0o700)) // as on macOS
 		},
 		"--binary: open":             func(_ *testing.T, s *site) { s.opts.Binary += ".missing" },
 		"--streaming-jar: stat":      func(_ *testing.T, s *site) { s.opts.StreamingJar = s.path("missing.jar") },
@@ -178,10 +179,10 @@ func TestMistakesChangeNothing(t *testing.T) {
 			mistake(t, s)
 			_, err := s.run()
 			says(t, err, want)
-			equal(t, []bool{errors.Is(err, loader.ErrUsage), stage(s.dir).has("_loader")}, []bool{true, false})
+			expect.Equal(t, []bool{errors.Is(err, loader.ErrUsage), stage(s.dir).has("_loader")}, []bool{true, false})
 		})
 	}
-	equal(t, errors.Is(yarn.RunTask(t.Context(), nil, strings.NewReader(""), io.Discard, io.Discard), loader.ErrUsage), true)
+	expect.Equal(t, errors.Is(yarn.RunTask(t.Context(), nil, strings.NewReader(""), io.Discard, io.Discard), loader.ErrUsage), true)
 }
 
 func TestRelativeTemporaryDirectory(t *testing.T) {
@@ -196,6 +197,6 @@ func TestDryRunSubmitsNothing(t *testing.T) {
 	s := newSite(t, loader.Config{DryRun: true})
 	s.produce(0, events(2)...)
 	summary, err := s.run()
-	check(t, err)
-	equal(t, []any{summary.Remaining, s.has("commands")}, []any{int64(2), false})
+	expect.OK(t, err)
+	expect.Equal(t, []any{summary.Remaining, s.has("commands")}, []any{int64(2), false})
 }

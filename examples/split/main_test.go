@@ -11,32 +11,27 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-)
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
+)
 
 func TestSplit(t *testing.T) {
 	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "logs"))
-	check(t, err)
+	expect.OK(t, err)
 	defer kafka.Close()
 	client, err := kgo.NewClient(kgo.SeedBrokers(kafka.ListenAddrs()...))
-	check(t, err)
+	expect.OK(t, err)
 	defer client.Close()
 	var records []*kgo.Record
 	for _, value := range []string{`{"level":"info"}`, `{"level":"debug"}`, `{"level":"ERROR"}`, `not JSON`, `{}`} {
 		records = append(records, &kgo.Record{Topic: "logs", Value: []byte(value), Timestamp: time.Date(2024, time.March, 10, 12, 0, 0, 0, time.UTC)})
 	}
-	check(t, client.ProduceSync(t.Context(), records...).FirstErr())
+	expect.OK(t, client.ProduceSync(t.Context(), records...).FirstErr())
 
 	dir := t.TempDir()
 	for _, want := range []string{"wrote 4 records and dropped 1\n", "wrote 0 records and dropped 0\n"} {
 		var out strings.Builder
-		check(t, run(t.Context(), []string{kafka.ListenAddrs()[0], "logs", "file://" + dir}, &out))
+		expect.OK(t, run(t.Context(), []string{kafka.ListenAddrs()[0], "logs", "file://" + dir}, &out))
 		if out.String() != want {
 			t.Errorf("got %q, want %q", out.String(), want)
 		}
@@ -55,11 +50,11 @@ func TestSplit(t *testing.T) {
 func gunzip(t *testing.T, name string) string {
 	t.Helper()
 	f, err := os.Open(name)
-	check(t, err)
+	expect.OK(t, err)
 	defer f.Close()
 	r, err := gzip.NewReader(f)
-	check(t, err)
+	expect.OK(t, err)
 	text, err := io.ReadAll(r)
-	check(t, err)
+	expect.OK(t, err)
 	return string(text)
 }

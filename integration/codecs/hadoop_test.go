@@ -13,6 +13,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventgen"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hdfsfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -76,11 +77,11 @@ func readBack(t *testing.T, format string, encodings []output.Encoding, samples 
 	fsys, err := hdfsfs.Open(t.Context(), hdfsfs.Config{
 		NameNodes: []string{cluster.Addr}, User: servers.Must(user.Current()).Username, BlockSize: mib, Umask: 0o022,
 	})
-	check(t, err)
+	expect.OK(t, err)
 	defer fsys.Close()
 	dir := "/" + t.Name()
-	check(t, fsys.RemoveAll(t.Context(), dir))
-	check(t, fsys.MkdirAll(t.Context(), dir))
+	expect.OK(t, fsys.RemoveAll(t.Context(), dir))
+	expect.OK(t, fsys.MkdirAll(t.Context(), dir))
 
 	w := output.NewWriter(t.Context(), fsys, output.NewPool(128*mib), 16*mib)
 	defer w.Abort()
@@ -98,16 +99,16 @@ func readBack(t *testing.T, format string, encodings []output.Encoding, samples 
 			f, formatter := w.Create(name, e, 1), output.NewFormatter(e)
 			for i := range records {
 				row, _ := formatter.Row(&records[i])
-				check(t, f.Append(int64(i), row))
+				expect.OK(t, f.Append(int64(i), row))
 				if i%(len(records)/blocks+blocks) == blocks-1 {
 					servers.Must(f.Full()) // to measure a file that is past its size, this ends a block
 				}
 			}
-			check(t, f.Finish())
+			expect.OK(t, f.Finish())
 			paths, labels, wants = append(paths, name), append(labels, fmt.Sprintf("%s as %+v", sample, e)), append(wants, want)
 		}
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 
 	out, err := cluster.Hadoop(slices.Concat([]string{"fs", "-text"}, paths)...)
 	for i, want := range wants {
@@ -116,15 +117,8 @@ func readBack(t *testing.T, format string, encodings []output.Encoding, samples 
 			t.Fatalf("%s: Hadoop printed other records, starting with %.60q (error: %v)", labels[i], out, err)
 		}
 	}
-	check(t, err)
+	expect.OK(t, err)
 	if len(out) > 0 {
 		t.Errorf("Hadoop went on to print %.60q", out)
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

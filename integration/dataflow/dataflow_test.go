@@ -19,16 +19,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestDataflow(t *testing.T) {
 	var (
@@ -43,13 +37,13 @@ func TestDataflow(t *testing.T) {
 		_, err := servers.Run(t.Context(), "go", "build", "-o", program, "../../examples/dataflow")
 		return err
 	})
-	check(t, starting.Wait())
+	expect.OK(t, starting.Wait())
 	zooKeeper := servers.Must(servers.Shared().ZooKeeper()).Addr
 	t.Setenv("HADOOP_CONF_DIR", hdfs.ConfDir)
 
 	// Both properties have their defaults.
 	out, err := servers.Run(t.Context(), program, "-brokers", kafka.Addr, "-zookeeper", zooKeeper)
-	check(t, err)
+	expect.OK(t, err)
 	target := "/user/" + servers.Must(user.Current()).Username + "/build/working/storage/hdfs/output"
 	if got := string(out); !strings.HasPrefix(got, "loaded 10000 messages into "+hdfs.URL+target+"\n") ||
 		!strings.HasSuffix(got, "\nread 10000 messages\n") || strings.Count(got, "partition-") != 8 {
@@ -67,8 +61,8 @@ func TestDataflow(t *testing.T) {
 		cat = append(cat, fmt.Sprintf("%s/partition-%d/segment-000001.dat", target, n))
 	}
 	segments, err := hdfs.Hadoop(cat...)
-	check(t, again.Wait())
-	check(t, err)
+	expect.OK(t, again.Wait())
+	expect.OK(t, err)
 	if !strings.HasSuffix(string(out), "\nread 100 messages\n") {
 		t.Errorf("the second run printed:\n%s", out)
 	}
@@ -91,12 +85,12 @@ func checkShards(t *testing.T, argv ...string) {
 			return err
 		})
 	}
-	check(t, shards.Wait())
+	expect.OK(t, shards.Wait())
 	if slices.Contains(loaded, 0) || loaded[0]+loaded[1]+loaded[2] != 10_100 {
 		t.Errorf("the shards loaded %v", loaded)
 	}
 	out, err := servers.Run(t.Context(), append(argv, properties...)...)
-	check(t, err)
+	expect.OK(t, err)
 	if got := string(out); !strings.HasPrefix(got, "loaded 0 messages") || !strings.HasSuffix(got, "\nread 10100 messages\n") || strings.Count(got, "partition-") != 8 {
 		t.Errorf("after the shards, it printed:\n%s", got)
 	}
@@ -110,7 +104,7 @@ func checkMessages(t *testing.T, segments []byte) {
 			Key, Type string
 			Data      []byte
 		}
-		check(t, json.Unmarshal(segments[4:end], &m))
+		expect.OK(t, json.Unmarshal(segments[4:end], &m))
 		if seen[m.Key] || m.Type != "DATA" || string(m.Data) != strings.Replace(m.Key, "key-", "message ", 1) {
 			t.Fatalf("%s is wrong, or there twice", segments[4:end])
 		}
@@ -123,13 +117,13 @@ func checkMessages(t *testing.T, segments []byte) {
 
 func checkRegistry(t *testing.T, addr string) {
 	conn, _, err := zk.Connect([]string{addr}, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
-	check(t, err)
+	expect.OK(t, err)
 	defer conn.Close()
 	const group = "/storage/hdfs/output/consumers/dataflow"
 	partitions, _, err := conn.Children(group + "/offsets/input.topic")
-	check(t, err)
+	expect.OK(t, err)
 	nodes, _, err := conn.Children(group + "/loader")
-	check(t, err)
+	expect.OK(t, err)
 	if len(partitions) != 8 || strings.Count(strings.Join(nodes, " "), "reader-for-partition-") != 8 {
 		t.Errorf("the registry has the offsets %q and the nodes %q", partitions, nodes)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
@@ -33,7 +34,7 @@ func TestPackages(t *testing.T) {
 	tools, out := product.Shell{Env: os.Environ()}, t.TempDir()
 	build := tools.Spawn(t, "../../packaging/dist", out, "linux/"+runtime.GOARCH)
 	m := &machine{root: t.TempDir(), kafka: servers.Must(servers.Shared().Kafka3()), hdfs: servers.Must(servers.Shared().HDFS())}
-	product.Check(t, m.kafka.CreateTopic("clicks", 1, nil))
+	expect.OK(t, m.kafka.CreateTopic("clicks", 1, nil))
 	build.Exits(0)
 	only := func(pattern string) string {
 		found := servers.Must(filepath.Glob(filepath.Join(out, pattern)))
@@ -45,11 +46,11 @@ func TestPackages(t *testing.T) {
 	product.Shell{Env: os.Environ(), Dir: out}.Spawn(t, "shasum", "-c", "SHA256SUMS").Exits(0).Says(".deb: OK")
 
 	for _, dir := range []string{"etc", "var/lib/dpkg/updates", "var/lib/prometheus/node-exporter"} {
-		product.Check(t, os.MkdirAll(m.path(dir), 0o750))
+		expect.OK(t, os.MkdirAll(m.path(dir), 0o750))
 	}
 	product.Shell{Env: []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}}.
 		Spawn(t, "dpkg", "--root="+m.root, "--log="+m.path("dpkg.log"), "--force-not-root", "--path-include=*", "--install", only("*.deb")).Exits(0)
-	product.Check(t, os.WriteFile(m.path("etc/"+product.Name+".yaml"), []byte(m.example(t, "loader.yaml")), 0o600))
+	expect.OK(t, os.WriteFile(m.path("etc/"+product.Name+".yaml"), []byte(m.example(t, "loader.yaml")), 0o600))
 
 	t.Run("the binary is static", func(t *testing.T) {
 		binary := servers.Must(elf.Open(m.path("usr/bin/" + product.Name)))
@@ -86,7 +87,7 @@ func (m *machine) systemd(t *testing.T) {
 	var units []string
 	for _, name := range []string{product.Name + ".service", product.Name + ".timer"} {
 		units = append(units, m.path("etc/"+name))
-		product.Check(t, os.WriteFile(m.path("etc/"+name), []byte(m.example(t, name)), 0o644))
+		expect.OK(t, os.WriteFile(m.path("etc/"+name), []byte(m.example(t, name)), 0o644))
 	}
 	verify := product.Shell{Env: os.Environ()}.Spawn(t, append([]string{"systemd-analyze", "verify"}, units...)...)
 	verify.Exits(0).Hides(product.Name) // it names a unit only to complain
@@ -110,7 +111,7 @@ func (m *machine) path(name string) string { return filepath.Join(m.root, name) 
 
 func (m *machine) example(t *testing.T, name string) string {
 	text, err := os.ReadFile(m.path("usr/share/doc/" + product.Name + "/examples/scheduling/" + name))
-	product.Check(t, err)
+	expect.OK(t, err)
 	return strings.NewReplacer("/usr/bin/", m.root+"/usr/bin/", "/etc/", m.root+"/etc/", "/var/", m.root+"/var/",
 		"zk1:2181", m.kafka.ZKConnect, "hdfs://namenode:8020", m.hdfs.URL).Replace(string(text))
 }
@@ -118,12 +119,12 @@ func (m *machine) example(t *testing.T, name string) string {
 func (m *machine) produce(t *testing.T, n int) {
 	for range n {
 		m.records++
-		product.Check(t, m.kafka.Produce(&kgo.Record{Topic: "clicks", Value: fmt.Appendf(nil, `{"ts":"2024-03-10","n":%d}`, m.records)}))
+		expect.OK(t, m.kafka.Produce(&kgo.Record{Topic: "clicks", Value: fmt.Appendf(nil, `{"ts":"2024-03-10","n":%d}`, m.records)}))
 	}
 }
 
 func (m *machine) holdsAll(t *testing.T) {
 	text, err := m.hdfs.Hadoop("fs", "-text", "/data/clicks/d=2024-03-10/*.gz")
-	product.Check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "lines on HDFS", strings.Count(string(text), "\n"), m.records)
 }

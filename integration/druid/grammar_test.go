@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // Druid takes what each part of the grammar becomes, and means the same by it.
@@ -53,11 +54,11 @@ func TestOverlordsAnswers(t *testing.T) {
 	s := newSite(t, "")
 	client := druid.New(druid.Config{Overlord: []string{"http://" + s.druid.Overlord}, Timeout: 2 * time.Minute, Transport: &http.Transport{}})
 	state, _, err := client.Status(t.Context(), "twice")
-	product.Check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "a task that was never sent", state, druid.Unknown)
 
 	for range 2 {
-		product.Check(t, client.Submit(t.Context(), druid.Task{Type: "noop", ID: "twice"}))
+		expect.OK(t, client.Submit(t.Context(), druid.Task{Type: "noop", ID: "twice"}))
 	}
 	product.Equal(t, "tasks of one id", s.tasks("none"), 1)
 

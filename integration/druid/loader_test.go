@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestKafkaToDruid(t *testing.T) {
@@ -19,7 +20,7 @@ func TestKafkaToDruid(t *testing.T) {
 		INSERT_HADOOP INTO orders (ts, buyer.country AS country, COUNT(*) AS n, LONG_SUM(cents))
 		FROM '`+hdfs.URL+root+`/orders/d={YEAR}-{MONTH}-{DAY}/h={HOUR}'
 		WHERE interval BETWEEN 2024-03-10T09 AND 2024-03-10T11 BREAK BY 'hour' FORMAT 'json' WAIT FOR SUCCESS`)
-	product.Check(t, kafka.CreateTopic("orders", 2, nil))
+	expect.OK(t, kafka.CreateTopic("orders", 2, nil))
 	order := func(n int, at, country string) *kgo.Record {
 		return &kgo.Record{Topic: "orders", Partition: int32(n % 2),
 			Value: fmt.Appendf(nil, `{"ts":"2024-03-10T%s:00Z","buyer":{"country":%q},"cents":%d,"id":%[3]d}`, at, country, n)}
@@ -31,7 +32,7 @@ func TestKafkaToDruid(t *testing.T) {
 	for n := 1; n <= 100; n++ {
 		records = append(records, order(n, fmt.Sprintf("%02d:%02d", 9+n/61, n%60), "DE"))
 	}
-	product.Check(t, kafka.Produce(records...))
+	expect.OK(t, kafka.Produce(records...))
 	product.Equal(t, "tasks before the load", s.once(0).Submitted, 0)
 
 	s.Exits(t, 0, place...)
@@ -39,7 +40,7 @@ func TestKafkaToDruid(t *testing.T) {
 	product.Equal(t, "tasks after the load", s.once(0).Submitted, 2)
 	s.answers(query, "9,DE,60,1830", "10,DE,40,3220")
 
-	product.Check(t, kafka.Produce(order(1000, "09:30", "BR")))
+	expect.OK(t, kafka.Produce(order(1000, "09:30", "BR")))
 	s.Exits(t, 0, place...)
 	product.Equal(t, "tasks after a late record", s.once(0).Submitted, 1)
 	s.answers(query, "9,BR,1,1000", "9,DE,60,1830", "10,DE,40,3220")
@@ -52,13 +53,13 @@ func TestKafkaToDruid(t *testing.T) {
 func TestLoadersOtherFiles(t *testing.T) {
 	t.Parallel()
 	kafka, hdfs := servers.Must(servers.Shared().Kafka4()), servers.Must(servers.Shared().HDFS())
-	product.Check(t, kafka.CreateTopic("sales", 1, nil))
+	expect.OK(t, kafka.CreateTopic("sales", 1, nil))
 	var records []*kgo.Record
 	for n := 1; n <= 10; n++ {
 		records = append(records, &kgo.Record{Topic: "sales",
 			Value: fmt.Appendf(nil, `{"ts":"2024-03-10T%02d:00:00Z","buyer":{"country":"DE"},"cents":%[1]d}`, n)})
 	}
-	product.Check(t, kafka.Produce(records...))
+	expect.OK(t, kafka.Produce(records...))
 
 	s := newSite(t, "waitForSuccess = true")
 	kinds := []struct{ source, format, flag, value string }{

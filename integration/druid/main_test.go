@@ -20,6 +20,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -34,7 +35,7 @@ const fixtures = "../../internal/agent/testdata/"
 func read(t *testing.T, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(name)
-	product.Check(t, err)
+	expect.OK(t, err)
 	return string(data)
 }
 
@@ -49,7 +50,7 @@ type site struct {
 func newSite(t *testing.T, settings string) *site {
 	t.Helper()
 	d, err := servers.Shared().Druid()
-	product.Check(t, err)
+	expect.OK(t, err)
 	s := &site{Shell: product.Shell{Dir: t.TempDir()}, t: t, druid: d}
 	s.write("agent.conf", settings+fmt.Sprintf(`
 		sqlsPath = sqls
@@ -61,8 +62,8 @@ func newSite(t *testing.T, settings string) *site {
 func (s *site) write(name, content string) {
 	s.t.Helper()
 	name = filepath.Join(s.Dir, name)
-	product.Check(s.t, os.MkdirAll(filepath.Dir(name), 0o750))
-	product.Check(s.t, os.WriteFile(name, []byte(content), 0o600))
+	expect.OK(s.t, os.MkdirAll(filepath.Dir(name), 0o750))
+	expect.OK(s.t, os.WriteFile(name, []byte(content), 0o600))
 }
 
 func (s *site) once(code int) agent.Summary {
@@ -100,13 +101,13 @@ func (s *site) ask(url string, request any) string {
 	if request != nil {
 		r, err = http.NewRequest(http.MethodPost, url, bytes.NewReader(servers.Must(json.Marshal(request))))
 	}
-	product.Check(s.t, err)
+	expect.OK(s.t, err)
 	r.Header.Set("Content-Type", "application/json")
 	resp, err := client.Do(r)
-	product.Check(s.t, err)
+	expect.OK(s.t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	product.Check(s.t, err)
+	expect.OK(s.t, err)
 	return strings.TrimSpace(string(body))
 }
 
@@ -122,7 +123,7 @@ func (s *site) answers(query string, want ...string) {
 func (s *site) tasks(source string) int {
 	s.t.Helper()
 	var tasks []struct{}
-	product.Check(s.t, json.Unmarshal([]byte(s.ask("http://"+s.druid.Overlord+"/druid/indexer/v1/tasks?datasource="+source, nil)), &tasks))
+	expect.OK(s.t, json.Unmarshal([]byte(s.ask("http://"+s.druid.Overlord+"/druid/indexer/v1/tasks?datasource="+source, nil)), &tasks))
 	return len(tasks)
 }
 
@@ -130,25 +131,25 @@ func (s *site) tasks(source string) int {
 func put(t *testing.T, hdfs *servers.HDFS, name, content string) {
 	t.Helper()
 	target, err := output.OpenTarget(t.Context(), output.TargetConfig{URL: hdfs.URL + "/"})
-	product.Check(t, err)
+	expect.OK(t, err)
 	defer target.FS.Close()
-	product.Check(t, target.FS.MkdirAll(t.Context(), path.Dir(name)))
+	expect.OK(t, target.FS.MkdirAll(t.Context(), path.Dir(name)))
 	f, err := target.FS.Create(t.Context(), name)
-	product.Check(t, err)
+	expect.OK(t, err)
 	z := gzip.NewWriter(f)
 	_, err = io.WriteString(z, content)
-	product.Check(t, err)
-	product.Check(t, z.Close())
-	product.Check(t, f.Close())
+	expect.OK(t, err)
+	expect.OK(t, z.Close())
+	expect.OK(t, f.Close())
 }
 
 // newMySQL returns the settings for an empty database.
 func newMySQL(t *testing.T) (m *servers.MariaDB, name, settings string) {
 	t.Helper()
 	m, err := servers.Shared().MariaDB()
-	product.Check(t, err)
+	expect.OK(t, err)
 	name, err = m.NewDatabase()
-	product.Check(t, err)
+	expect.OK(t, err)
 	_, port, _ := strings.Cut(m.Addr, ":")
 	return m, name, fmt.Sprintf("jdbc { dbType = mysql, host = 127.0.0.1, port = %s, id = %q, password = %q, dbName = %s }\n", port, m.User, m.Password, name)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // The agent is told only of the standby, so each call to the leader is a redirected one.
@@ -17,8 +18,8 @@ func TestPasswordsTLSAndRedirects(t *testing.T) {
 		write    = `{"resource": {"type": "DATASOURCE", "name": "guarded"}, "action": "WRITE"}`
 	)
 	d, certs := servers.Must(servers.Shared().SecureDruid()), servers.Must(servers.Shared().Certificates())
-	product.Check(t, d.AddUser("reader", password, "["+read+"]"))
-	product.Check(t, d.AddUser("agent", password, "["+read+","+write+"]"))
+	expect.OK(t, d.AddUser("reader", password, "["+read+"]"))
+	expect.OK(t, d.AddUser("agent", password, "["+read+","+write+"]"))
 
 	s := &site{Shell: product.Shell{Dir: t.TempDir()}, t: t, druid: d}
 	s.write("sqls/guarded.sql", `INSERT INTO guarded (time, name) FROM 'rows' WHERE interval BETWEEN 2024-03-10 AND 2024-03-11`)

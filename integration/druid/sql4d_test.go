@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // Sql4D's sample, by an agent that is killed and two that then share its database.
@@ -71,7 +72,7 @@ func TestAdoption(t *testing.T) {
 	servers.Must(db.Exec("DELETE FROM AgentVersion WHERE version_id = 2"))
 	product.Equal(t, "the status", s.windows("old"), history)
 	var replaced string
-	product.Check(t, db.QueryRow("SELECT GROUP_CONCAT(taskId) FROM StatusTrailReplaced").Scan(&replaced))
+	expect.OK(t, db.QueryRow("SELECT GROUP_CONCAT(taskId) FROM StatusTrailReplaced").Scan(&replaced))
 	product.Equal(t, "the replaced rows", replaced, "index_hadoop_old_1")
 
 	s.Exits(t, 0, "agent", "rerun", "--failed", "agent.conf", "old", "1999", "2000").Says("1 window of old")
@@ -84,8 +85,8 @@ func TestAdoption(t *testing.T) {
 func TestExampleDirectory(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "")
-	product.Check(t, os.Remove(filepath.Join(s.Dir, "agent.conf")))
-	product.Check(t, os.CopyFS(s.Dir, os.DirFS("../../examples/agent")))
+	expect.OK(t, os.Remove(filepath.Join(s.Dir, "agent.conf")))
+	expect.OK(t, os.CopyFS(s.Dir, os.DirFS("../../examples/agent")))
 	s.Env = []string{
 		"PATH=" + filepath.Dir(servers.Must(product.Binary())), "KHL_LOG_DIR=" + s.Dir, "AGENT_DB=test.sqlite",
 		"DRUID_OVERLORD=" + s.druid.Overlord, "DRUID_COORDINATOR=" + s.druid.Coordinator, "DRUID_BROKER=" + s.druid.Broker,

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/namenode"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hdfsfs"
 )
@@ -32,18 +33,18 @@ func TestClosedFilesHoldNoLease(t *testing.T) {
 	}
 	writers.Wait()
 	held, err := fsys.Create(t.Context(), dir+"/held")
-	check(t, err)
+	expect.OK(t, err)
 	open := string(hadoop(t, "dfsadmin", "-listOpenFiles", "-path", dir))
 	if strings.Count(open, dir) != 1 || !strings.Contains(open, dir+"/held") {
 		t.Errorf("want one open file, got:\n%s", open)
 	}
-	check(t, held.Close())
+	expect.OK(t, held.Close())
 }
 
 func TestCloseOutlastsNotComplete(t *testing.T) {
 	addr, calls := tamper(t, "complete", func(n int, reply []byte) []byte { return namenode.WithResult(reply, n > 3) })
 	fsys, dir := connect(t, addr, 0)
-	check(t, write(t, fsys, dir+"/f", 1000))
+	expect.OK(t, write(t, fsys, dir+"/f", 1000))
 	if calls.Load() != 4 {
 		t.Errorf("asked %d times, want 4", calls.Load())
 	}
@@ -59,7 +60,7 @@ func TestCloseOutlastsACallThatWasPassedOver(t *testing.T) {
 		}
 		return forward()
 	}), 0)
-	check(t, write(t, fsys, dir+"/f", blockSize+1000))
+	expect.OK(t, write(t, fsys, dir+"/f", blockSize+1000))
 	whole(t, fsys, dir+"/f", blockSize+1000)
 }
 
@@ -73,12 +74,12 @@ func TestCloseFailsOnceTheFileIsGone(t *testing.T) {
 	fsys, dir := connect(t, cluster().Addr, 0)
 	for _, size := range []int{0, 10, blockSize / 2} {
 		w, err := fsys.Create(t.Context(), dir+"/f")
-		check(t, err)
+		expect.OK(t, err)
 		_, err = w.Write(fstest.Noise(size))
-		check(t, errors.Join(err, fsys.RemoveAll(t.Context(), dir+"/f")))
-		check(t, write(t, fsys, dir+"/f", size)) // another of the same name and size
+		expect.OK(t, errors.Join(err, fsys.RemoveAll(t.Context(), dir+"/f")))
+		expect.OK(t, write(t, fsys, dir+"/f", size)) // another of the same name and size
 		fails(t, w.Close(), nil, dir+"/f")
-		check(t, fsys.RemoveAll(t.Context(), dir+"/f"))
+		expect.OK(t, fsys.RemoveAll(t.Context(), dir+"/f"))
 	}
 }
 
@@ -107,7 +108,7 @@ func TestLostReplyWhileWriting(t *testing.T) {
 			} else if err == nil {
 				whole(t, fsys, dir+"/f", size)
 			}
-			check(t, write(t, fsys, dir+"/again", size))
+			expect.OK(t, write(t, fsys, dir+"/again", size))
 		})
 	}
 }
@@ -115,7 +116,7 @@ func TestLostReplyWhileWriting(t *testing.T) {
 func TestLostReplyToARename(t *testing.T) {
 	addr, _ := tamper(t, "rename2", dropReply(1))
 	fsys, dir := connect(t, addr, 0)
-	check(t, write(t, fsys, dir+"/a", 1000))
+	expect.OK(t, write(t, fsys, dir+"/a", 1000))
 	fails(t, fsys.Rename(t.Context(), dir+"/a", dir+"/b"), fs.ErrNotExist)
 	whole(t, fsys, dir+"/b", 1000)
 }
@@ -135,14 +136,14 @@ func TestFailoverAndBack(t *testing.T) {
 	}
 	fsys, dir := connect(t, strings.Join(addrs, ","), 0)
 	across, err := fsys.Create(t.Context(), dir+"/across")
-	check(t, err)
+	expect.OK(t, err)
 	for _, next := range []int32{1, 0} {
 		active.Store(-1)
 		time.AfterFunc(100*time.Millisecond, func() { active.Store(next) })
-		check(t, write(t, fsys, fmt.Sprint(dir, "/", next), 1000))
+		expect.OK(t, write(t, fsys, fmt.Sprint(dir, "/", next), 1000))
 	}
 	_, err = across.Write(fstest.Noise(1000))
-	check(t, errors.Join(err, across.Close()))
+	expect.OK(t, errors.Join(err, across.Close()))
 	for _, name := range []string{"/0", "/1", "/across"} {
 		whole(t, fsys, dir+name, 1000)
 	}
@@ -153,9 +154,9 @@ func TestNameNodeRestart(t *testing.T) {
 	const size = blockSize - 1000
 	data := fstest.Noise(size)
 	w, err := fsys.Create(t.Context(), dir+"/across")
-	check(t, err)
+	expect.OK(t, err)
 	_, err = w.Write(data[:blockSize/2])
-	check(t, err)
+	expect.OK(t, err)
 	overWeb := web(t, dir).FS
 
 	cluster().NameNode.Kill()
@@ -167,28 +168,28 @@ func TestNameNodeRestart(t *testing.T) {
 	_, err = w.Write(data[blockSize/2:])
 	err = errors.Join(err, w.Close())
 	meanwhile.Wait()
-	check(t, errors.Join(started, during, duringWeb))
+	expect.OK(t, errors.Join(started, during, duringWeb))
 	whole(t, fsys, dir+"/web", 1000)
 	whole(t, fsys, dir+"/during", 1000)
-	check(t, err)
+	expect.OK(t, err)
 	whole(t, fsys, dir+"/across", size)
 }
 
 func TestDataNodeFailure(t *testing.T) {
 	fsys, dir := connect(t, cluster().Addr, 0)
 	dataNode := cluster().DataNode
-	check(t, write(t, fsys, dir+"/old", 1000))
+	expect.OK(t, write(t, fsys, dir+"/old", 1000))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	stalled, err := fsys.Create(ctx, dir+"/stalled")
-	check(t, err)
+	expect.OK(t, err)
 	broken, err := fsys.Create(t.Context(), dir+"/broken")
-	check(t, err)
+	expect.OK(t, err)
 	_, err = broken.Write(fstest.Noise(blockSize / 2))
-	check(t, err)
+	expect.OK(t, err)
 
-	defer func() { check(t, dataNode.Restart()) }()
-	check(t, dataNode.Signal(syscall.SIGSTOP))
+	defer func() { expect.OK(t, dataNode.Restart()) }()
+	expect.OK(t, dataNode.Signal(syscall.SIGSTOP))
 	time.AfterFunc(200*time.Millisecond, cancel)
 	_, _ = stalled.Write(fstest.Noise(blockSize))
 	fails(t, stalled.Close(), context.Canceled)

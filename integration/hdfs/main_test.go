@@ -13,6 +13,7 @@ import (
 	"github.com/colinmarc/hdfs/v2"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hdfsfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -39,18 +40,18 @@ func connect(t *testing.T, addrs string, retryFor time.Duration) (fsys *hdfsfs.F
 	fsys, err := hdfsfs.Open(t.Context(), hdfsfs.Config{
 		NameNodes: strings.Split(addrs, ","), User: superuser, BlockSize: blockSize, Umask: 0o022, RetryFor: retryFor,
 	})
-	check(t, err)
-	t.Cleanup(func() { check(t, fsys.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, fsys.Close()) })
 	dir = "/" + t.Name()
-	check(t, errors.Join(fsys.RemoveAll(t.Context(), dir), fsys.MkdirAll(t.Context(), dir)))
+	expect.OK(t, errors.Join(fsys.RemoveAll(t.Context(), dir), fsys.MkdirAll(t.Context(), dir)))
 	return fsys, dir
 }
 
 func openTarget(t *testing.T, cfg output.TargetConfig) *output.Target {
 	t.Helper()
 	target, err := output.OpenTarget(t.Context(), cfg)
-	check(t, err)
-	t.Cleanup(func() { check(t, target.FS.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, target.FS.Close()) })
 	return target
 }
 
@@ -58,7 +59,7 @@ func openTarget(t *testing.T, cfg output.TargetConfig) *output.Target {
 func admin(t *testing.T) *hdfs.Client {
 	t.Helper()
 	c, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{cluster().Addr}, User: superuser})
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = c.Close() })
 	return c
 }
@@ -66,15 +67,8 @@ func admin(t *testing.T) *hdfs.Client {
 func hadoop(t *testing.T, args ...string) []byte {
 	t.Helper()
 	out, err := cluster().Hadoop(args...)
-	check(t, err)
+	expect.OK(t, err)
 	return out
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // fails checks that err matches kind, unless that is nil, and has all the words.
@@ -99,7 +93,7 @@ func write(t *testing.T, fsys output.FS, name string, size int) error {
 func whole(t *testing.T, fsys output.FS, name string, size int) {
 	t.Helper()
 	got, err := fstest.ReadFile(t.Context(), fsys, name)
-	check(t, err)
+	expect.OK(t, err)
 	if string(got) != string(fstest.Noise(size)) {
 		t.Errorf("%s has %d bytes that are not the %d written", name, len(got), size)
 	}

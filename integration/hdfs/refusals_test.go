@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -16,32 +17,32 @@ func TestSpaceQuota(t *testing.T) {
 	fails(t, write(t, fsys, dir+"/small", 1), syscall.EDQUOT, "space quota", "dfs.blocksize")
 	fails(t, write(t, web(t, dir).FS, dir+"/web", 1), syscall.EDQUOT, "space quota", "dfs.blocksize")
 
-	check(t, fsys.RemoveAll(t.Context(), dir+"/large"))
-	check(t, write(t, fsys, dir+"/again", 1))
+	expect.OK(t, fsys.RemoveAll(t.Context(), dir+"/large"))
+	expect.OK(t, write(t, fsys, dir+"/again", 1))
 }
 
 func TestNameQuotaBetweenRenames(t *testing.T) {
 	fsys, dir := connect(t, cluster().Addr, 0)
 	ctx, final := t.Context(), dir+"/final"
-	check(t, fsys.MkdirAll(ctx, final))
-	check(t, write(t, fsys, dir+"/a", 10))
-	check(t, write(t, fsys, dir+"/b", 20))
+	expect.OK(t, fsys.MkdirAll(ctx, final))
+	expect.OK(t, write(t, fsys, dir+"/a", 10))
+	expect.OK(t, write(t, fsys, dir+"/b", 20))
 	hadoop(t, "dfsadmin", "-setQuota", "2", final) // itself and one more
 
-	check(t, fsys.Rename(ctx, dir+"/a", final+"/a"))
+	expect.OK(t, fsys.Rename(ctx, dir+"/a", final+"/a"))
 	fails(t, fsys.Rename(ctx, dir+"/b", final+"/b"), syscall.EDQUOT, "name quota", final, "-setQuota")
 	fails(t, fsys.MkdirAll(ctx, final+"/d"), syscall.EDQUOT, "name quota")
 	fails(t, write(t, fsys, final+"/c", 1), syscall.EDQUOT, "name quota")
 	fails(t, web(t, dir).FS.Rename(ctx, dir+"/b", final+"/b"), syscall.EDQUOT, "name quota", final)
 
-	check(t, fsys.RemoveAll(ctx, final+"/a"))
-	check(t, fsys.Rename(ctx, dir+"/b", final+"/b"))
+	expect.OK(t, fsys.RemoveAll(ctx, final+"/a"))
+	expect.OK(t, fsys.Rename(ctx, dir+"/b", final+"/b"))
 	whole(t, fsys, final+"/b", 20)
 }
 
 func TestSafeMode(t *testing.T) {
 	fsys, dir := connect(t, cluster().Addr, 0)
-	check(t, write(t, fsys, dir+"/old", 10))
+	expect.OK(t, write(t, fsys, dir+"/old", 10))
 	hadoop(t, "dfsadmin", "-safemode", "enter")
 	defer hadoop(t, "dfsadmin", "-safemode", "leave")
 
@@ -69,25 +70,25 @@ func TestPermissions(t *testing.T) {
 	denied(target.FS.MkdirAll(ctx, dir+"/a/b"))
 
 	// Being able to stage files is not enough.
-	check(t, fsys.MkdirAll(ctx, dir+"/_loader"))
-	check(t, root.Chown(dir+"/_loader", "etl", ""))
-	check(t, write(t, target.FS, dir+"/_loader/f", 1))
+	expect.OK(t, fsys.MkdirAll(ctx, dir+"/_loader"))
+	expect.OK(t, root.Chown(dir+"/_loader", "etl", ""))
+	expect.OK(t, write(t, target.FS, dir+"/_loader/f", 1))
 	denied(target.CheckWritable(ctx))
 	denied(target.FS.Rename(ctx, dir+"/_loader/f", dir+"/f"))
 
-	check(t, root.Chown(dir, "etl", ""))
-	check(t, target.CheckWritable(ctx))
-	check(t, target.FS.Rename(ctx, dir+"/_loader/f", dir+"/f"))
+	expect.OK(t, root.Chown(dir, "etl", ""))
+	expect.OK(t, target.CheckWritable(ctx))
+	expect.OK(t, target.FS.Rename(ctx, dir+"/_loader/f", dir+"/f"))
 }
 
 func TestCheckWritableChangesNothing(t *testing.T) {
 	fsys, dir := connect(t, cluster().Addr, 0)
-	check(t, write(t, fsys, dir+"/file", 1))
+	expect.OK(t, write(t, fsys, dir+"/file", 1))
 	writable := func(path string) error {
 		return openTarget(t, output.TargetConfig{URL: cluster().URL + dir + path}).CheckWritable(t.Context())
 	}
-	check(t, writable(""))
-	check(t, writable("/not/yet"))
+	expect.OK(t, writable(""))
+	expect.OK(t, writable("/not/yet"))
 	fails(t, writable("/file"), usage.Err, dir+"/file is a file")
 	fails(t, writable("/file/below"), usage.Err, dir+"/file is a file")
 	if entries, err := fsys.List(t.Context(), dir); err != nil || len(entries) != 1 {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/eventgen"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -19,7 +20,7 @@ import (
 func TestWaysToNameATarget(t *testing.T) {
 	c := cluster()
 	fsys, dir := connect(t, c.Addr, 0)
-	check(t, write(t, fsys, dir+"/f", 10))
+	expect.OK(t, write(t, fsys, dir+"/f", 10))
 	silent := listen(t).Addr().String()
 	for name, way := range map[string]struct {
 		output.TargetConfig
@@ -47,22 +48,22 @@ func TestWaysToNameATarget(t *testing.T) {
 
 func TestUserAndPropertiesReachTheFile(t *testing.T) {
 	root := admin(t)
-	check(t, root.MkdirAll("/user/etl", 0o755))
-	check(t, root.Chown("/user/etl", "etl", ""))
+	expect.OK(t, root.MkdirAll("/user/etl", 0o755))
+	expect.OK(t, root.Chown("/user/etl", "etl", ""))
 	t.Setenv("HADOOP_USER_NAME", "etl")
 	t.Setenv("HADOOP_CONF_DIR", cluster().ConfDir)
 	target := openTarget(t, output.TargetConfig{URL: "landing", Properties: map[string]string{
 		"dfs.replication": "2", "dfs.blocksize": "2m", "fs.permissions.umask-mode": "027",
 	}})
-	check(t, target.FS.RemoveAll(t.Context(), target.Root))
-	check(t, target.FS.MkdirAll(t.Context(), target.Root))
-	check(t, write(t, target.FS, target.Root+"/f", 10))
+	expect.OK(t, target.FS.RemoveAll(t.Context(), target.Root))
+	expect.OK(t, target.FS.MkdirAll(t.Context(), target.Root))
+	expect.OK(t, write(t, target.FS, target.Root+"/f", 10))
 	for name, want := range map[string]string{
 		"/user/etl/landing":   "drwxr-x--- etl 0 0",
 		"/user/etl/landing/f": "-rw-r----- etl 2 2097152",
 	} {
 		fi, err := root.Stat(name)
-		check(t, err)
+		expect.OK(t, err)
 		status := fi.Sys().(*hdfs.FileStatus)
 		if got := fmt.Sprintln(fi.Mode(), status.GetOwner(), status.GetBlockReplication(), status.GetBlocksize()); got != want+"\n" {
 			t.Errorf("%s is %s, want %s", name, got, want)
@@ -73,7 +74,7 @@ func TestUserAndPropertiesReachTheFile(t *testing.T) {
 // listen returns a port that, left alone, takes connections and never answers.
 func listen(t *testing.T) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener
 }
@@ -82,7 +83,7 @@ func TestUnreachableNameNode(t *testing.T) {
 	t.Parallel() // it only waits
 	absent := listen(t)
 	silent := listen(t)
-	check(t, absent.Close())
+	expect.OK(t, absent.Close())
 	for addr, want := range map[string]string{
 		absent.Addr().String(): "connection refused",
 		silent.Addr().String(): "no answer within 10s",
@@ -132,13 +133,13 @@ func TestHadoopReadsWhatIsWritten(t *testing.T) {
 		files[name] = w.Create(name, e, 1<<30)
 		for offset, value := range values {
 			row, _ := formatter.Row(&output.Record{Value: value})
-			check(t, files[name].Append(int64(offset), row))
+			expect.OK(t, files[name].Append(int64(offset), row))
 			want = append(want, row...)
 		}
 	}
-	check(t, w.Close())
+	expect.OK(t, w.Close())
 	for name, f := range files {
-		check(t, output.Scan(t.Context(), fsys, name, e, f.Stats(), func([]byte) error { return nil }))
+		expect.OK(t, output.Scan(t.Context(), fsys, name, e, f.Stats(), func([]byte) error { return nil }))
 	}
 	got := hadoop(t, "fs", "-text", dir+"/*.gz")
 	if !bytes.Equal(got, want) || !strings.HasSuffix(string(got), "\na\nb\\nc\nd\\r\\ne\nf\\rg\n\xff\x00\xfe\n{\"a\":1}\n") {

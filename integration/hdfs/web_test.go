@@ -12,6 +12,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -32,9 +33,9 @@ func TestWebNamesAreTheNativeOnes(t *testing.T) {
 	native, dir := connect(t, cluster().Addr, 0)
 	fsys := web(t, dir).FS
 	for _, name := range []string{"/a+b c", "/a;b=c", "/a%3Ab%25", "/a&op=DELETE", "/a#b?c", `/a\"b`, "/日本"} {
-		check(t, write(t, fsys, dir+name, 10))
+		expect.OK(t, write(t, fsys, dir+name, 10))
 		whole(t, native, dir+name, 10)
-		check(t, fsys.Rename(t.Context(), dir+name, dir+name+name[1:]))
+		expect.OK(t, fsys.Rename(t.Context(), dir+name, dir+name+name[1:]))
 		whole(t, native, dir+name+name[1:], 10)
 		whole(t, fsys, dir+name+name[1:], 10)
 	}
@@ -49,13 +50,13 @@ func TestWebUserAndProperties(t *testing.T) {
 		"dfs.replication": "2", "dfs.blocksize": "2m", "fs.permissions.umask-mode": "007",
 	}})
 	fails(t, target.CheckWritable(ctx), fs.ErrPermission, "user=etl", dir)
-	check(t, root.Chown(dir, "etl", ""))
-	check(t, target.CheckWritable(ctx))
-	check(t, target.FS.MkdirAll(ctx, target.Root))
-	check(t, write(t, target.FS, target.Root+"/f", 10))
+	expect.OK(t, root.Chown(dir, "etl", ""))
+	expect.OK(t, target.CheckWritable(ctx))
+	expect.OK(t, target.FS.MkdirAll(ctx, target.Root))
+	expect.OK(t, write(t, target.FS, target.Root+"/f", 10))
 	for name, want := range map[string]string{"": "drwxrwx--- etl 0 0", "/f": "-rw-rw---- etl 2 2097152"} {
 		fi, err := root.Stat(target.Root + name)
-		check(t, err)
+		expect.OK(t, err)
 		status := fi.Sys().(*hdfs.FileStatus)
 		if got := fmt.Sprintln(fi.Mode(), status.GetOwner(), status.GetBlockReplication(), status.GetBlocksize()); got != want+"\n" {
 			t.Errorf("%q is %s, want %s", name, got, want)
@@ -71,8 +72,8 @@ func TestWebUserAndProperties(t *testing.T) {
 func TestWebWriteFailsOnceItsDirectoryIsGone(t *testing.T) {
 	native, dir := connect(t, cluster().Addr, 0)
 	w, err := web(t, dir).FS.Create(t.Context(), dir+"/f")
-	check(t, err)
-	check(t, native.RemoveAll(t.Context(), dir))
+	expect.OK(t, err)
+	expect.OK(t, native.RemoveAll(t.Context(), dir))
 	_, _ = w.Write([]byte("late"))
 	fails(t, w.Close(), fs.ErrNotExist)
 	_, err = native.Stat(t.Context(), dir)
@@ -92,7 +93,7 @@ func TestWebLostReplyToARename(t *testing.T) {
 	}))
 	defer proxy.Close()
 	fsys := openTarget(t, output.TargetConfig{URL: "webhdfs://" + proxy.Listener.Addr().String() + dir}).FS
-	check(t, write(t, fsys, dir+"/a", 1000))
+	expect.OK(t, write(t, fsys, dir+"/a", 1000))
 	fails(t, fsys.Rename(t.Context(), dir+"/a", dir+"/b"), fs.ErrNotExist)
 	whole(t, native, dir+"/b", 1000)
 }

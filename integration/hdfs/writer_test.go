@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -15,9 +16,9 @@ import (
 func TestEightWorkersNeedFewDescriptors(t *testing.T) {
 	fsys, dir := connect(t, cluster().Addr, 0)
 	var old syscall.Rlimit
-	check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
-	check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: old.Max}))
-	defer func() { check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)) }()
+	expect.OK(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
+	expect.OK(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 128, Max: old.Max}))
+	defer func() { expect.OK(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)) }()
 
 	e, pool, row := servers.Must(output.Encoding{Codec: "off"}.Resolve()), output.NewPool(256<<20), fstest.Noise(150_000)
 	load := func(prefix string, abort bool) error {

@@ -11,12 +11,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
 
 func cpuTime(b *testing.B) time.Duration {
 	var used syscall.Rusage
-	check(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	expect.OK(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }
 
@@ -59,11 +60,11 @@ func BenchmarkRead(b *testing.B) {
 func BenchmarkIdle(b *testing.B) {
 	broker := servers.Must(servers.Shared().Kafka3())
 	topic := fmt.Sprint("idle-", topics.Add(1))
-	check(b, broker.CreateTopic(topic, 8, nil))
+	expect.OK(b, broker.CreateTopic(topic, 8, nil))
 	for b.Loop() {
 		c, err := split.Connect(b.Context(), split.Config{ZooKeeper: broker.ZKConnect})
-		check(b, err)
+		expect.OK(b, err)
 		_, err = c.Plan(b.Context(), []string{topic}, "")
-		check(b, errors.Join(err, c.Close()))
+		expect.OK(b, errors.Join(err, c.Close()))
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
 
@@ -24,10 +25,10 @@ func TestDeletedRecords(t *testing.T) {
 			var below kadm.Offsets
 			below.AddOffset(topic, 0, 28, -1)
 			deleted, err := r.broker.Admin().DeleteRecords(t.Context(), below)
-			check(t, err)
-			check(t, deleted.Error())
+			expect.OK(t, err)
+			expect.OK(t, deleted.Error())
 		})
-		equal(t, *as[*split.RangeError](t, got.err), split.RangeError{Topic: topic, Offset: got.next, Start: 28, End: 30})
+		expect.Equal(t, *expect.As[*split.RangeError](t, got.err), split.RangeError{Topic: topic, Offset: got.next, Start: 28, End: 30})
 		says(t, r.read(r.plan(topic), 10, nil).err, "no longer holds offsets 10-27", false)
 		says(t, r.read(r.plan(topic), 31, nil).err, "past the end", false)
 		r.holds(topic, 28, 30, "28:a", "29:a")
@@ -41,12 +42,12 @@ func TestRecreatedTopic(t *testing.T) {
 		s := r.plan(topic)
 		got := r.read(s, 0, func() {
 			_, err := r.broker.Admin().DeleteTopic(t.Context(), topic)
-			check(t, err)
+			expect.OK(t, err)
 			eventually(t, "the name is free", func() bool { return r.broker.CreateTopic(topic, 1, nil) == nil })
 			r.producer(topic).fill(10, "new")
 		})
-		equal(t, *as[*split.RecreatedError](t, got.err), split.RecreatedError{Topic: topic, Was: s.TopicID, Now: r.plan(topic).TopicID})
-		equal(t, got.records, []string{"0:old", "1:old"}[:got.next])
+		expect.Equal(t, *expect.As[*split.RecreatedError](t, got.err), split.RecreatedError{Topic: topic, Was: s.TopicID, Now: r.plan(topic).TopicID})
+		expect.Equal(t, got.records, []string{"0:old", "1:old"}[:got.next])
 	})
 }
 
@@ -62,33 +63,33 @@ func TestCrash(t *testing.T) {
 		p := r.producer(cut)
 		p.fill(8, "old")
 		eight, err := os.Stat(segment(cut))
-		check(t, err)
+		expect.OK(t, err)
 		p.fill(2, "lost")
 		planned := r.plan(cut)
 		loaded := r.read(planned, 0, nil)
-		check(t, loaded.err)
+		expect.OK(t, loaded.err)
 
 		restarted := make(chan error, 1)
 		got := r.read(r.plan(intact), 0, func() {
 			r.broker.Kill()
-			check(t, os.Truncate(segment(cut), eight.Size()))
-			check(t, os.WriteFile(segment(ancient), oldFormats(t), 0o600))
+			expect.OK(t, os.Truncate(segment(cut), eight.Size()))
+			expect.OK(t, os.WriteFile(segment(ancient), oldFormats(t), 0o600))
 			go func() { restarted <- r.broker.Start() }()
 		})
-		check(t, <-restarted)
-		check(t, got.err)
-		equal(t, got.records, []string{"0:a", "1:a", "2:a", "3:a", "4:a", "5:a", "6:a", "7:a", "8:a", "9:a"})
-		check(t, r.CheckEpoch(t.Context(), r.plan(intact), got.next, got.epoch))
+		expect.OK(t, <-restarted)
+		expect.OK(t, got.err)
+		expect.Equal(t, got.records, []string{"0:a", "1:a", "2:a", "3:a", "4:a", "5:a", "6:a", "7:a", "8:a", "9:a"})
+		expect.OK(t, r.CheckEpoch(t.Context(), r.plan(intact), got.next, got.epoch))
 
-		equal(t, as[*split.TruncatedError](t, r.read(planned, 0, nil).err).Offset, 8)
+		expect.Equal(t, expect.As[*split.TruncatedError](t, r.read(planned, 0, nil).err).Offset, 8)
 		if r.broker.ZKConnect != "" {
 			r.newEpoch(cut)
 		}
 		r.producer(cut).fill(5, "new")
 		err = r.CheckEpoch(t.Context(), r.plan(cut), loaded.next, loaded.epoch)
-		equal(t, *as[*split.TruncatedError](t, err), split.TruncatedError{Topic: cut, Offset: 10})
-		check(t, r.CheckEpoch(t.Context(), r.plan(cut), 8, loaded.epoch))
-		equal(t, as[*split.TruncatedError](t, r.read(planned, 9, nil).err).Offset, 9)
+		expect.Equal(t, *expect.As[*split.TruncatedError](t, err), split.TruncatedError{Topic: cut, Offset: 10})
+		expect.OK(t, r.CheckEpoch(t.Context(), r.plan(cut), 8, loaded.epoch))
+		expect.Equal(t, expect.As[*split.TruncatedError](t, r.read(planned, 9, nil).err).Offset, 9)
 
 		r.holds(ancient, 0, 4, "0:a", "1:b", "2:c", "3:d")
 		r.holds(ancient, 3, 4, "3:d")
@@ -103,8 +104,8 @@ func (r rig) newEpoch(topic string) {
 	var same kadm.AlterPartitionAssignmentsReq
 	same.Assign(topic, 0, []int32{r.broker.ID})
 	assigned, err := r.broker.Admin().AlterPartitionAssignments(r.t.Context(), same)
-	check(r.t, err)
-	check(r.t, assigned.Error())
+	expect.OK(r.t, err)
+	expect.OK(r.t, assigned.Error())
 	eventually(r.t, "the epoch is new", func() bool { return r.plan(topic).Epoch > before })
 }
 
@@ -122,7 +123,7 @@ func oldFormats(t *testing.T) []byte {
 	var inner bytes.Buffer
 	w := gzip.NewWriter(&inner)
 	_, err := w.Write(slices.Concat(v1(0, 0, []byte("c")), v1(1, 0, []byte("d"))))
-	check(t, err)
-	check(t, w.Close())
+	expect.OK(t, err)
+	expect.OK(t, w.Close())
 	return slices.Concat(seal((&kmsg.MessageV0{Value: []byte("a")}).AppendTo(nil)), v1(1, 0, []byte("b")), v1(3, 1, inner.Bytes()))
 }

@@ -11,37 +11,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
 
 func TestMain(m *testing.M) { os.Exit(servers.Main(m)) }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Fatalf("-want +got:\n%.3000s", diff)
-	}
-}
-
-func as[E error](t testing.TB, err error) E {
-	t.Helper()
-	e, ok := errors.AsType[E](err)
-	if !ok {
-		t.Fatalf("got %v, want a %T", err, e)
-	}
-	return e
-}
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
@@ -66,8 +43,8 @@ func newRig(t testing.TB, broker *servers.Kafka) rig {
 		cfg.Brokers = []string{broker.Addr}
 	}
 	c, err := split.Connect(t.Context(), cfg)
-	check(t, err)
-	t.Cleanup(func() { check(t, c.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, c.Close()) })
 	return rig{c, t, broker}
 }
 
@@ -94,7 +71,7 @@ func (r rig) topic(settings ...string) string {
 		configs[key] = value
 	}
 	name := fmt.Sprintf("topic-%04d", topics.Add(1))
-	check(r.t, r.broker.CreateTopic(name, 1, configs))
+	expect.OK(r.t, r.broker.CreateTopic(name, 1, configs))
 	return name
 }
 
@@ -108,7 +85,7 @@ func (r rig) producer(topic string, opts ...kgo.Opt) producer {
 	client, err := r.broker.Client(append([]kgo.Opt{
 		kgo.DefaultProduceTopic(topic), kgo.ManualFlushing(), kgo.ProducerBatchCompression(kgo.NoCompression()),
 	}, opts...)...)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.t.Cleanup(client.Close)
 	return producer{client, r.t}
 }
@@ -120,8 +97,8 @@ func (p producer) write(records ...*kgo.Record) {
 	for _, record := range records {
 		p.Produce(p.t.Context(), record, results.Promise())
 	}
-	check(p.t, p.Flush(p.t.Context()))
-	check(p.t, results.Err())
+	expect.OK(p.t, p.Flush(p.t.Context()))
+	expect.OK(p.t, results.Err())
 }
 
 // fill writes n batches, each of one record that is larger than the smallest fetch.
@@ -135,8 +112,8 @@ func (p producer) fill(n int, value string) {
 func (r rig) plan(topic string) split.Split {
 	r.t.Helper()
 	splits, err := r.Plan(r.t.Context(), []string{topic}, "")
-	check(r.t, err)
-	check(r.t, splits[0].Err)
+	expect.OK(r.t, err)
+	expect.OK(r.t, splits[0].Err)
 	return splits[0]
 }
 
@@ -178,7 +155,7 @@ func (r rig) read(s split.Split, from int64, interrupt func()) (got reading) {
 func (r rig) holds(topic string, from, next int64, records ...string) {
 	r.t.Helper()
 	got := r.read(r.plan(topic), from, nil)
-	check(r.t, got.err)
-	equal(r.t, got.records, records)
-	equal(r.t, got.next, next)
+	expect.OK(r.t, got.err)
+	expect.Equal(r.t, got.records, records)
+	expect.Equal(r.t, got.next, next)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
@@ -31,13 +32,13 @@ func TestTopics(t *testing.T) {
 		says(t, err, `did you mean "`+topic+`"?`, true)
 
 		all, err := r.broker.Admin().ListTopicsWithInternal(t.Context())
-		check(t, err)
-		equal(t, all.Has("__transaction_state"), true)
-		equal(t, all.Has(strings.ToUpper(topic)), false)
+		expect.OK(t, err)
+		expect.Equal(t, all.Has("__transaction_state"), true)
+		expect.Equal(t, all.Has(strings.ToUpper(topic)), false)
 		splits, err := r.Plan(t.Context(), nil, ".*")
-		check(t, err)
-		equal(t, slices.ContainsFunc(splits, func(s split.Split) bool { return s.Topic == topic }), true)
-		equal(t, slices.ContainsFunc(splits, func(s split.Split) bool { return strings.HasPrefix(s.Topic, "__") }), false)
+		expect.OK(t, err)
+		expect.Equal(t, slices.ContainsFunc(splits, func(s split.Split) bool { return s.Topic == topic }), true)
+		expect.Equal(t, slices.ContainsFunc(splits, func(s split.Split) bool { return strings.HasPrefix(s.Topic, "__") }), false)
 	})
 }
 
@@ -48,20 +49,20 @@ func TestTimes(t *testing.T) {
 		s := r.plan(topic)
 		for at, want := range map[time.Time]int64{time.UnixMilli(-1): 0, base: 0, base.Add(time.Second): 1, base.Add(time.Hour): 2} {
 			offset, err := r.OffsetAt(t.Context(), s, at)
-			check(t, err)
-			equal(t, offset, want)
+			expect.OK(t, err)
+			expect.Equal(t, offset, want)
 		}
 		for offset, want := range []time.Time{base, base.Add(time.Minute), {}} {
 			at, err := r.TimeAt(t.Context(), s, int64(offset))
-			check(t, err)
-			equal(t, at, want)
+			expect.OK(t, err)
+			expect.Equal(t, at, want)
 		}
 		for name, want := range map[string]time.Duration{
 			topic: 24 * time.Hour, r.topic(): 0, r.topic("retention.ms=1000", "cleanup.policy=compact"): 0,
 		} {
 			got, err := r.Retention(t.Context(), name)
-			check(t, err)
-			equal(t, got, want)
+			expect.OK(t, err)
+			expect.Equal(t, got, want)
 		}
 	})
 }
@@ -76,7 +77,7 @@ func TestWrongAddresses(t *testing.T) {
 
 func TestSilentBroker(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.OK(t, err)
 	defer silent.Close()
 	failed := make(chan error, 1)
 	go func() { // waits while the other tests run
@@ -86,5 +87,5 @@ func TestSilentBroker(t *testing.T) {
 	t.Parallel()
 	err = <-failed
 	says(t, err, "cannot reach Kafka: broker "+silent.Addr().String()+": accepts connections but does not answer", false)
-	equal(t, errors.Is(err, context.DeadlineExceeded), false) // which would read as the caller's own deadline
+	expect.Equal(t, errors.Is(err, context.DeadlineExceeded), false) // which would read as the caller's own deadline
 }

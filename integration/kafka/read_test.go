@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
 
@@ -49,15 +50,15 @@ func TestRecordFields(t *testing.T) {
 			reader := r.Read(t.Context(), r.plan(topic), 0, 1, split.ReadOptions{})
 			t.Cleanup(reader.Close)
 			batch, err := reader.Next()
-			check(t, err)
+			expect.OK(t, err)
 			return batch.Records[0]
 		}
-		equal(t, first(r.topic()), split.Record{
+		expect.Equal(t, first(r.topic()), split.Record{
 			Key: []byte{}, Timestamp: 1710028800123,
 			Headers: []split.Header{{Key: []byte("a")}, {Key: []byte("a"), Value: []byte{}}},
 		})
 		before := time.Now().UnixMilli()
-		equal(t, first(r.topic("message.timestamp.type=LogAppendTime")).Timestamp >= before, true)
+		expect.Equal(t, first(r.topic("message.timestamp.type=LogAppendTime")).Timestamp >= before, true)
 	})
 }
 
@@ -81,11 +82,11 @@ func TestLargeRecords(t *testing.T) {
 				got = append(got, bytes.Count(record.Value, filler[:1]))
 			}
 		}
-		equal(t, got, sizes[:min(len(sizes), 4)])
+		expect.Equal(t, got, sizes[:min(len(sizes), 4)])
 		if len(sizes) == 3 {
-			equal(t, errors.Is(err, io.EOF), true)
+			expect.Equal(t, errors.Is(err, io.EOF), true)
 		} else {
-			equal(t, as[*split.LimitError](t, err).Error(), "topic "+topic+" partition 0 offset 4: the record is over 100 MiB")
+			expect.Equal(t, expect.As[*split.LimitError](t, err).Error(), "topic "+topic+" partition 0 offset 4: the record is over 100 MiB")
 		}
 	})
 }
@@ -93,11 +94,11 @@ func TestLargeRecords(t *testing.T) {
 // transact writes values in a transaction, and waits for its marker.
 func (r rig) transact(p producer, topic string, end kgo.TransactionEndTry, records ...*kgo.Record) {
 	r.t.Helper()
-	check(r.t, p.BeginTransaction())
+	expect.OK(r.t, p.BeginTransaction())
 	for _, record := range records {
 		p.write(record)
 	}
-	check(r.t, p.EndTransaction(r.t.Context(), end))
+	expect.OK(r.t, p.EndTransaction(r.t.Context(), end))
 	eventually(r.t, "the marker is written", func() bool { return r.plan(topic).End == records[len(records)-1].Offset+2 })
 }
 
@@ -114,14 +115,14 @@ func TestTransactions(t *testing.T) {
 			r.holds(topic, int64(from), 7, want[from:]...)
 		}
 
-		check(t, p.BeginTransaction())
+		expect.OK(t, p.BeginTransaction())
 		p.write(kgo.StringRecord("open"))
 		r.producer(topic).write(kgo.StringRecord("behind"))
 		s := r.plan(topic)
-		equal(t, [2]int64{s.End, s.HighWatermark}, [2]int64{7, 9})
+		expect.Equal(t, [2]int64{s.End, s.HighWatermark}, [2]int64{7, 9})
 		r.holds(topic, 0, 7, want...)
 
-		check(t, p.EndTransaction(t.Context(), kgo.TryAbort))
+		expect.OK(t, p.EndTransaction(t.Context(), kgo.TryAbort))
 		eventually(t, "the marker is written", func() bool { return r.plan(topic).End == 10 })
 		r.holds(topic, 7, 10, "7:aborted", "8:behind", "9:marker")
 	})
@@ -153,9 +154,9 @@ func TestCompaction(t *testing.T) {
 			s := r.plan(topic)
 			s.End = end
 			got := r.read(s, end-1, nil)
-			check(t, got.err)
-			equal(t, got.records, nil)
-			equal(t, got.next, end)
+			expect.OK(t, got.err)
+			expect.Equal(t, got.records, nil)
+			expect.Equal(t, got.next, end)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -31,7 +32,7 @@ func testTwoBrokers(t *testing.T) {
 	first, second := servers.Must(set.Kafka3()), servers.Must(set.AddKafka3())
 	jobAt := func(t *testing.T, broker *servers.Kafka) *job {
 		j := jobOn(t, first)
-		product.Check(t, first.CreateTopic(j.topic, 1, nil))
+		expect.OK(t, first.CreateTopic(j.topic, 1, nil))
 		j.moveTo(broker)
 		return j
 	}
@@ -56,8 +57,8 @@ func (j *job) moveTo(broker *servers.Kafka) {
 	var move kadm.AlterPartitionAssignmentsReq
 	move.Assign(j.topic, 0, []int32{broker.ID})
 	moved, err := j.kafka.Admin().AlterPartitionAssignments(j.t.Context(), move)
-	product.Check(j.t, err)
-	product.Check(j.t, moved.Error())
+	expect.OK(j.t, err)
+	expect.OK(j.t, moved.Error())
 	product.Eventually(j.t, "the partition has moved", func() bool {
 		cluster, err := j.kafka.Admin().Metadata(j.t.Context(), j.topic)
 		p := cluster.Topics[j.topic].Partitions[0]
@@ -78,8 +79,8 @@ func testCrash(t *testing.T, broker *servers.Kafka, running, cut *job) {
 	h := running.holdInMidRead()
 	broker.Kill()
 	h.resume()
-	product.Check(t, os.Truncate(segment, eighty))
-	product.Check(t, broker.Start())
+	expect.OK(t, os.Truncate(segment, eighty))
+	expect.OK(t, broker.Start())
 	h.Exits(0)
 	running.isWhole()
 

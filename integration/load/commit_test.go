@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestDeathAfterEachRename(t *testing.T) {
@@ -42,7 +43,7 @@ func TestDayMovedAway(t *testing.T) {
 		j := newJob(t, s, 1)
 		j.send(j.events(10, 1)...)
 		j.loads(10)
-		product.Check(t, j.hdfs.Rename(path.Join(j.root, j.topic, firstDay), j.root+"-archive"))
+		expect.OK(t, j.hdfs.Rename(path.Join(j.root, j.topic, firstDay), j.root+"-archive"))
 		j.send(j.events(2, 1)...)
 		j.loads(2)
 		j.holds(j.produced[10:]...)

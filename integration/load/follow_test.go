@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // A service is a load with --follow, of the topics whose names start with its own.
@@ -28,14 +29,14 @@ type service struct {
 func startService(t testing.TB, name, interval string) *service {
 	s := &service{t: t, name: name, kafka: servers.Must(servers.Shared().Kafka3()),
 		addr: servers.Must(servers.Shared().ClosedPort()), target: cluster().URL + "/" + name}
-	product.Check(t, s.kafka.CreateTopic(name, 1, nil))
+	expect.OK(t, s.kafka.CreateTopic(name, 1, nil))
 	s.Run = product.Shell{}.Start(t, "-f", name+".*", "-g", name, "-z", s.kafka.ZKConnect, s.target,
 		"--follow", "--interval", interval, "--metrics-addr", s.addr, "--quiet")
 	return s
 }
 
 func (s *service) send(topic string, partition int32) {
-	product.Check(s.t, s.kafka.Produce(&kgo.Record{Topic: topic, Partition: partition, Value: []byte(`{"ts":"2024-03-10"}`)}))
+	expect.OK(s.t, s.kafka.Produce(&kgo.Record{Topic: topic, Partition: partition, Value: []byte(`{"ts":"2024-03-10"}`)}))
 }
 
 // metric returns the sum of a metric's series, which is 0 until the service answers.
@@ -63,9 +64,9 @@ func TestFollowFindsNewPartitionsAndTopics(t *testing.T) {
 	s.reaches("khl_records_total", 1)
 
 	added, err := s.kafka.Admin().CreatePartitions(t.Context(), 1, s.name)
-	product.Check(t, err)
-	product.Check(t, added.Error())
-	product.Check(t, s.kafka.CreateTopic(s.name+"-too", 1, nil))
+	expect.OK(t, err)
+	expect.OK(t, added.Error())
+	expect.OK(t, s.kafka.CreateTopic(s.name+"-too", 1, nil))
 	s.send(s.name, 1)
 	s.send(s.name+"-too", 0)
 	s.reaches("khl_records_total", 3)

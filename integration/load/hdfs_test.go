@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/namenode"
 )
@@ -80,7 +81,7 @@ func TestSpaceQuota(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, kafka3, 1)
 	j.produce(10)
-	product.Check(t, j.hdfs.Mkdir(j.root, 0o755))
+	expect.OK(t, j.hdfs.Mkdir(j.root, 0o755))
 	hadoop(t, "dfsadmin", "-setSpaceQuota", "1m", j.root)
 	j.exits(1).Says("space quota", j.root)
 	j.holds()
@@ -98,7 +99,7 @@ func TestNameQuotaBetweenRenames(t *testing.T) {
 	j.produce(10)
 	dir := path.Join(j.root, j.topic)
 	for _, bucket := range []string{firstDay, secondDay} {
-		product.Check(t, j.hdfs.MkdirAll(path.Join(dir, bucket), 0o755))
+		expect.OK(t, j.hdfs.MkdirAll(path.Join(dir, bucket), 0o755))
 	}
 	hadoop(t, "dfsadmin", "-setQuota", "4", dir) // three directories and one file
 	j.exits(1).Says("name quota", dir)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -32,7 +33,7 @@ func TestTransactions(t *testing.T) {
 		j := newJob(t, s, 1)
 		producer, records := j.producer(kgo.TransactionalID(j.topic)), j.events(3, 1)
 		for i, how := range []kgo.TransactionEndTry{kgo.TryCommit, kgo.TryAbort, kgo.TryCommit} {
-			product.Check(t, producer.BeginTransaction())
+			expect.OK(t, producer.BeginTransaction())
 			j.batch(producer, records[i])
 			j.end(producer, how, int64(2*i+2))
 		}
@@ -50,7 +51,7 @@ func TestOpenTransactionHoldsBackTheMarker(t *testing.T) {
 		j := newJob(t, s, 1)
 		producer, records := j.producer(kgo.TransactionalID(j.topic)), j.events(10, 1)
 		j.send(records[:5]...)
-		product.Check(t, producer.BeginTransaction())
+		expect.OK(t, producer.BeginTransaction())
 		j.batch(producer, records[5])
 		j.send(records[6:]...)
 		for _, n := range []int{5, 0} {
@@ -123,7 +124,7 @@ func TestRecreatedTopic(t *testing.T) {
 		j.loads(10)
 		for _, n := range []int{10, 3} { // at first the offsets do not show it
 			_, err := j.kafka.Admin().DeleteTopic(t.Context(), j.topic)
-			product.Check(t, err)
+			expect.OK(t, err)
 			product.Eventually(t, "the name is free", func() bool { return j.kafka.CreateTopic(j.topic, 1, nil) == nil })
 			j.produce(n)
 			old := j.snapshot(j.topic)
@@ -147,8 +148,8 @@ func TestAddedPartitions(t *testing.T) {
 		j.loads(0, "-o", "latest")
 		j.produced, j.partitions = nil, 3
 		added, err := j.kafka.Admin().UpdatePartitions(t.Context(), 3, j.topic)
-		product.Check(t, err)
-		product.Check(t, added.Error())
+		expect.OK(t, err)
+		expect.OK(t, added.Error())
 		product.Eventually(t, "the partitions are served", func() bool {
 			ends, err := j.kafka.Admin().ListEndOffsets(t.Context(), j.topic)
 			return err == nil && ends.Error() == nil && len(ends[j.topic]) == 3

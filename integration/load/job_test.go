@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -48,7 +48,7 @@ func newName(kind string) string { return fmt.Sprintf("%s-%04d", kind, names.Add
 // newJob creates a topic on the shared servers. Its settings are written key=value.
 func newJob(t *testing.T, s setup, partitions int32, settings ...string) *job {
 	t.Helper()
-	product.Check(t, prepare())
+	expect.OK(t, prepare())
 	start := servers.Shared().Kafka4
 	if s == kafka3 {
 		start = servers.Shared().Kafka3
@@ -63,16 +63,16 @@ func newJob(t *testing.T, s setup, partitions int32, settings ...string) *job {
 		configs[key] = value
 	}
 	j.partitions = partitions
-	product.Check(t, j.kafka.CreateTopic(j.topic, partitions, configs))
+	expect.OK(t, j.kafka.CreateTopic(j.topic, partitions, configs))
 	return j
 }
 
 // jobOn leaves it to the caller to create the topic.
 func jobOn(t *testing.T, kafka *servers.Kafka) *job {
 	t.Helper()
-	product.Check(t, prepare())
+	expect.OK(t, prepare())
 	client, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: []string{cluster().Addr}, User: superuser})
-	product.Check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	j := job{t: t, kafka: kafka, hdfs: client, zkConnect: kafka.ZKConnect, topic: newName("topic"), partitions: 1}
 	if j.zkConnect == "" {

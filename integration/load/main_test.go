@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 var superuser = servers.Must(user.Current()).Username
@@ -42,6 +43,6 @@ func cluster() *servers.HDFS { return servers.Must(servers.Shared().HDFS()) }
 func hadoop(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := cluster().Hadoop(args...)
-	product.Check(t, err)
+	expect.OK(t, err)
 	return string(out)
 }

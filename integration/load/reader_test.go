@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -23,7 +24,7 @@ func (j *job) tree(dir string) map[string]fs.FileInfo {
 	j.t.Helper()
 	entries, err := j.hdfs.ReadDir(path.Join(j.root, dir))
 	if !errors.Is(err, fs.ErrNotExist) {
-		product.Check(j.t, err)
+		expect.OK(j.t, err)
 	}
 	found := map[string]fs.FileInfo{}
 	for _, e := range entries {
@@ -69,7 +70,7 @@ func (j *job) staging() string { return path.Join("_loader", j.group, "staging",
 func (j *job) read(name string) []byte {
 	j.t.Helper()
 	data, err := j.hdfs.ReadFile(path.Join(j.root, name))
-	product.Check(j.t, err)
+	expect.OK(j.t, err)
 	return data
 }
 
@@ -78,17 +79,17 @@ func (j *job) write(name string, data []byte) {
 	j.t.Helper()
 	j.remove(name)
 	name = path.Join(j.root, name)
-	product.Check(j.t, j.hdfs.MkdirAll(path.Dir(name), 0o755))
+	expect.OK(j.t, j.hdfs.MkdirAll(path.Dir(name), 0o755))
 	w, err := j.hdfs.Create(name)
-	product.Check(j.t, err)
+	expect.OK(j.t, err)
 	_, err = w.Write(data)
-	product.Check(j.t, err)
+	expect.OK(j.t, err)
 	product.Eventually(j.t, name+" is closed", func() bool { return w.Close() == nil })
 }
 
 func (j *job) remove(name string) {
 	j.t.Helper()
-	product.Check(j.t, j.hdfs.RemoveAll(path.Join(j.root, name)))
+	expect.OK(j.t, j.hdfs.RemoveAll(path.Join(j.root, name)))
 }
 
 // marker returns a bucket's _SUCCESS, which is empty if there is none.
@@ -96,7 +97,7 @@ func (j *job) marker(bucket string) string {
 	j.t.Helper()
 	data, err := j.hdfs.ReadFile(path.Join(j.root, j.topic, bucket, "_SUCCESS"))
 	if !errors.Is(err, fs.ErrNotExist) {
-		product.Check(j.t, err)
+		expect.OK(j.t, err)
 	}
 	return string(data)
 }
@@ -108,10 +109,10 @@ func (j *job) lines(name string) []string {
 	if strings.HasSuffix(name, ".gz") {
 		raw := bytes.NewReader(data)
 		member, err := gzip.NewReader(raw)
-		product.Check(j.t, err)
+		expect.OK(j.t, err)
 		member.Multistream(false)
 		data, err = io.ReadAll(member)
-		product.Check(j.t, err)
+		expect.OK(j.t, err)
 		product.Equal(j.t, "bytes after the first member of "+name, raw.Len(), 0)
 	}
 	if !bytes.HasSuffix(data, []byte("\n")) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/colinmarc/hdfs/v2"
 
@@ -42,11 +43,11 @@ func TestUserAndProperties(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, kafka4, 1).with("HADOOP_USER_NAME=etl")
 	j.produce(10)
-	product.Check(t, j.hdfs.Mkdir(j.root, 0o755))
+	expect.OK(t, j.hdfs.Mkdir(j.root, 0o755))
 	j.exits(1).Says(`"etl"`, j.root, "HADOOP_USER_NAME")
 	product.Equal(t, "the target after a refusal", len(j.tree("")), 0)
 
-	product.Check(t, j.hdfs.Chown(j.root, "etl", ""))
+	expect.OK(t, j.hdfs.Chown(j.root, "etl", ""))
 	j.loads(10, "-D", "dfs.replication=2", "-D", "dfs.blocksize=2m", "-D", "fs.permissions.umask-mode=027")
 	j.isWhole()
 	for _, name := range j.files() {
@@ -100,7 +101,7 @@ func TestMovingTarget(t *testing.T) {
 func TestBarePathThatLostItsCluster(t *testing.T) {
 	t.Parallel()
 	local, noCluster := t.TempDir(), t.TempDir()
-	product.Check(t, os.WriteFile(filepath.Join(noCluster, "core-site.xml"), []byte("<configuration/>"), 0o600))
+	expect.OK(t, os.WriteFile(filepath.Join(noCluster, "core-site.xml"), []byte("<configuration/>"), 0o600))
 	j := newJob(t, kafka3, 1).into(local).spelt(local)
 	j.produce(10)
 	j.with("HADOOP_CONF_DIR=" + cluster().ConfDir).loads(10)

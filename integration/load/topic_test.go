@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -48,14 +49,14 @@ func (j *job) produce(n int) {
 // send writes records, which a load must then deliver.
 func (j *job) send(records ...*kgo.Record) {
 	j.t.Helper()
-	product.Check(j.t, j.kafka.Produce(records...))
+	expect.OK(j.t, j.kafka.Produce(records...))
 	j.produced = append(j.produced, records...)
 }
 
 func (j *job) producer(opts ...kgo.Opt) *kgo.Client {
 	j.t.Helper()
 	client, err := j.kafka.Client(append(opts, kgo.ManualFlushing())...)
-	product.Check(j.t, err)
+	expect.OK(j.t, err)
 	j.t.Cleanup(client.Close)
 	return client
 }
@@ -67,14 +68,14 @@ func (j *job) batch(producer *kgo.Client, records ...*kgo.Record) {
 	for _, record := range records {
 		producer.Produce(j.t.Context(), record, results.Promise())
 	}
-	product.Check(j.t, producer.Flush(j.t.Context()))
-	product.Check(j.t, results.Err())
+	expect.OK(j.t, producer.Flush(j.t.Context()))
+	expect.OK(j.t, results.Err())
 }
 
 // end ends a transaction, and waits until partition 0 is stable up to next.
 func (j *job) end(producer *kgo.Client, how kgo.TransactionEndTry, next int64) {
 	j.t.Helper()
-	product.Check(j.t, producer.EndTransaction(j.t.Context(), how))
+	expect.OK(j.t, producer.EndTransaction(j.t.Context(), how))
 	product.Eventually(j.t, "the marker is written", func() bool {
 		stable, err := j.kafka.Admin().ListCommittedOffsets(j.t.Context(), j.topic)
 		return err == nil && stable[j.topic][0].Offset == next
@@ -87,8 +88,8 @@ func (j *job) expire(below int64) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(j.topic, 0, below, -1)
 	deleted, err := j.kafka.Admin().DeleteRecords(j.t.Context(), offsets)
-	product.Check(j.t, err)
-	product.Check(j.t, deleted.Error())
+	expect.OK(j.t, err)
+	expect.OK(j.t, deleted.Error())
 }
 
 // compactable are the settings of a topic for keyed and compactLog.
@@ -112,7 +113,7 @@ func (j *job) compactLog(gone int64) {
 	j.send(last)
 	product.Eventually(j.t, "the log is compacted", func() bool {
 		consumer, err := j.kafka.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.topic: {0: kgo.NewOffset().At(gone)}}))
-		product.Check(j.t, err)
+		expect.OK(j.t, err)
 		defer consumer.Close()
 		records := consumer.PollRecords(j.t.Context(), 1).Records()
 		return len(records) == 1 && records[0].Offset > gone

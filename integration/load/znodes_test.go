@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 
 	"github.com/go-zookeeper/zk"
 
@@ -29,7 +30,7 @@ func (j *job) znodes() znodes {
 	j.t.Helper()
 	addr, chroot, _ := strings.Cut(j.zkConnect, "/")
 	conn, _, err := zk.Connect([]string{addr}, time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
-	product.Check(j.t, err)
+	expect.OK(j.t, err)
 	j.t.Cleanup(conn.Close)
 	return znodes{j, conn, path.Join("/", chroot, "consumers", j.group)}
 }
@@ -45,11 +46,11 @@ func (z znodes) set(name, value string) {
 	for part := range strings.SplitSeq(path.Join(z.home, name)[1:], "/") {
 		node += "/" + part
 		if _, err := z.conn.Create(node, nil, 0, zk.WorldACL(zk.PermAll)); !errors.Is(err, zk.ErrNodeExists) {
-			product.Check(z.t, err)
+			expect.OK(z.t, err)
 		}
 	}
 	_, err := z.conn.Set(node, []byte(value), -1)
-	product.Check(z.t, err)
+	expect.OK(z.t, err)
 }
 
 // dump returns the value of a node and of all below it.
@@ -59,9 +60,9 @@ func (z znodes) dump(name string) map[string]string {
 	if errors.Is(err, zk.ErrNoNode) {
 		return nil
 	}
-	product.Check(z.t, err)
+	expect.OK(z.t, err)
 	children, _, err := z.conn.Children(path.Join(z.home, name))
-	product.Check(z.t, err)
+	expect.OK(z.t, err)
 	all := map[string]string{name: string(value)}
 	for _, child := range children {
 		maps.Copy(all, z.dump(path.Join(name, child)))
@@ -72,7 +73,7 @@ func (z znodes) dump(name string) map[string]string {
 func (z znodes) delete(name string) {
 	z.t.Helper()
 	for _, node := range slices.Backward(slices.Sorted(maps.Keys(z.dump(name)))) {
-		product.Check(z.t, z.conn.Delete(path.Join(z.home, node), -1))
+		expect.OK(z.t, z.conn.Delete(path.Join(z.home, node), -1))
 	}
 }
 

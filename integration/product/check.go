@@ -8,14 +8,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
-// Check ends the test if err is not nil.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Equal ends the test if got differs from want. Nil and empty are alike.
 func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()

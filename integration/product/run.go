@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // A Shell is where a program runs. Its zero value has an empty environment, as
@@ -31,7 +33,7 @@ type Run struct {
 func (sh Shell) Start(t testing.TB, args ...string) *Run {
 	t.Helper()
 	binary, err := Binary()
-	Check(t, err)
+	expect.OK(t, err)
 	return sh.Spawn(t, append([]string{binary}, args...)...)
 }
 
@@ -50,7 +52,7 @@ func (sh Shell) Spawn(t testing.TB, argv ...string) *Run {
 	r.cmd.Stdout, r.cmd.Stderr = &r.stdout, &r.stderr
 	r.cmd.WaitDelay = 10 * time.Second // a child of a killed run may keep the output open
 	t.Cleanup(cancel)
-	Check(t, r.cmd.Start())
+	expect.OK(t, r.cmd.Start())
 	go func() {
 		defer close(r.done)
 		_ = r.cmd.Wait() // Wait returns the code
@@ -116,7 +118,7 @@ func (r *Run) Pid() int { return r.cmd.Process.Pid }
 // Signal sends a signal to a run that has not ended.
 func (r *Run) Signal(sig os.Signal) {
 	r.t.Helper()
-	Check(r.t, r.cmd.Process.Signal(sig))
+	expect.OK(r.t, r.cmd.Process.Signal(sig))
 }
 
 // Kill ends the run as a crash would, and waits until it is gone.
@@ -129,7 +131,7 @@ func (r *Run) Kill() {
 // JSON decodes what a finished run printed for --json.
 func JSON[T any](r *Run) (v T) {
 	r.t.Helper()
-	Check(r.t, json.Unmarshal([]byte(r.Stdout()), &v))
+	expect.OK(r.t, json.Unmarshal([]byte(r.Stdout()), &v))
 	return v
 }
 

@@ -1,12 +1,13 @@
 package servers
 
 import (
-	"encoding/xml"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hadoopconf"
 )
 
 // quickStart are the JVM options that spend the least time before main.
@@ -50,21 +51,4 @@ func (s settings) writeProperties(path string) error {
 }
 
 // writeSite writes one of Hadoop's *-site.xml files.
-func (s settings) writeSite(path string) error {
-	type property struct {
-		Name  string `xml:"name"`
-		Value string `xml:"value"`
-	}
-	var site struct {
-		XMLName    xml.Name   `xml:"configuration"`
-		Properties []property `xml:"property"`
-	}
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		site.Properties = append(site.Properties, property{key, s[key]})
-	}
-	text, err := xml.MarshalIndent(site, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, text, 0o600)
-}
+func (s settings) writeSite(path string) error { return os.WriteFile(path, hadoopconf.Site(s), 0o600) }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // Claims are sockets, so what holds within this process holds between processes.
@@ -16,7 +18,7 @@ func TestReservedPortsDiffer(t *testing.T) {
 	given := map[string]bool{}
 	for range 200 { // by chance alone, two would be the same 99 times in 100
 		addr, claim, err := reservePort()
-		check(t, err)
+		expect.OK(t, err)
 		defer claim.Close()
 		if given[addr] {
 			t.Fatalf("%s was given out twice", addr)
@@ -27,7 +29,7 @@ func TestReservedPortsDiffer(t *testing.T) {
 
 func TestRunEndsGrandchildren(t *testing.T) {
 	fifo := filepath.Join(t.TempDir(), "fifo")
-	check(t, syscall.Mkfifo(fifo, 0o600))
+	expect.OK(t, syscall.Mkfifo(fifo, 0o600))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	ended := make(chan error)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/pipeline"
 )
 
@@ -132,7 +133,7 @@ func loaded(t *testing.T, w *world) check {
 
 func sampleKafka(t *testing.T, w *world) check {
 	w.createTopics(t, 1, w.name+"1", w.name+"2", w.topic("suffixed"))
-	product.Check(t, w.kafka.Produce(&kgo.Record{Topic: w.name + "2", Value: []byte("not JSON")}))
+	expect.OK(t, w.kafka.Produce(&kgo.Record{Topic: w.name + "2", Value: []byte("not JSON")}))
 	return func(t *testing.T, s summary) {
 		product.Equal(t, "writers", s.writers("sampleKafka"), []string{"done 1", "done 1", "done 2"})
 		exact, suffixed := w.records(t, w.name+"1")[0], w.records(t, w.topic("suffixed"))[0]
@@ -216,7 +217,7 @@ func fanOut(t *testing.T, w *world) check {
 	var packed bytes.Buffer
 	z := gzip.NewWriter(&packed)
 	fmt.Fprint(z, `{"name":"Ada","age":31}`+"\n"+`{"name":"Ada","age":31}`+"\n"+`{"name":"Bo","age":9}`+"\n"+`{"name":"Cy","age":70}`)
-	product.Check(t, z.Close())
+	expect.OK(t, z.Close())
 	w.write(t, "data/tallied/people.tally", packed.Bytes())
 	return func(t *testing.T, _ summary) {
 		product.Equal(t, "adults", w.lines(t, "adults"), []string{`{"name":"Ada"}`, `{"name":"Cy"}`})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 var benchRows = flag.Int("rows", 1_000_000, "records for BenchmarkAMillionRows")
@@ -32,12 +33,12 @@ func BenchmarkAMillionRows(b *testing.B) {
 	set := servers.New(servers.Options{Benchmark: true})
 	defer set.Close()
 	spark, kafka := servers.Must(set.Spark(servers.Spark4)), servers.Must(set.Kafka4())
-	product.Check(b, kafka.CreateTopic("atlas", 2, nil))
+	expect.OK(b, kafka.CreateTopic("atlas", 2, nil))
 	want := 0
 	for first := 0; first < *benchRows; first += 50_000 {
 		wave := generate(first, min(first+50_000, *benchRows), noon)
 		want += len(wave.licenses())
-		product.Check(b, kafka.Produce(wave.records("atlas")...))
+		expect.OK(b, kafka.Produce(wave.records("atlas")...))
 	}
 
 	w := newLocalWorld(b, spark, fmt.Sprintf("kafka.broker: %q", kafka.Addr))

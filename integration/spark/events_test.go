@@ -10,8 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // An event is what the autoLicense job reads.
@@ -91,7 +91,7 @@ func (w *world) prepareLicenses(t *testing.T) {
 
 func (w *world) produce(t *testing.T, all events) {
 	t.Helper()
-	product.Check(t, w.kafka.Produce(all.records(w.topic("atlas"))...))
+	expect.OK(t, w.kafka.Produce(all.records(w.topic("atlas"))...))
 }
 
 func (w *world) licenses(t *testing.T) []string {

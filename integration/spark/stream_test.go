@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
@@ -76,10 +77,10 @@ func streamsResumeAfterAKillAndStopGracefully(t *testing.T) {
 			len(w.idsInKafka(t)) == len(all)+1 && len(w.committed(t, "dawdled")) == 1
 	})
 
-	product.Check(t, os.Remove(w.path("go-on")))
-	product.Check(t, os.Remove(w.path("dawdling")))
+	expect.OK(t, os.Remove(w.path("go-on")))
+	expect.OK(t, os.Remove(w.path("dawdling")))
 	w.write(t, "data/slow/.2.txt", []byte("under way at the signal"))
-	product.Check(t, os.Rename(w.path("data/slow/.2.txt"), w.path("data/slow/2.txt")))
+	expect.OK(t, os.Rename(w.path("data/slow/.2.txt"), w.path("data/slow/2.txt")))
 	await(t, run, "a batch is under way", func() bool { return w.has("dawdling") })
 	run.Signal(syscall.SIGTERM)
 	await(t, run, "the idle writers have stopped", func() bool { return strings.Count(run.Stderr(), ": done, ") == 5 })
@@ -166,7 +167,7 @@ func (w *world) committed(t *testing.T, folder string) (lines []string) {
 	for _, log := range servers.Must(filepath.Glob(w.path("data/" + folder + "/_spark_metadata/[0-9]*"))) {
 		for _, entry := range readLines(t, log)[1:] { // after the version
 			var file struct{ Path string }
-			product.Check(t, json.Unmarshal([]byte(entry), &file))
+			expect.OK(t, json.Unmarshal([]byte(entry), &file))
 			files[path.Base(file.Path)] = true
 		}
 	}

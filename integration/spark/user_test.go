@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // TestTheExampleRunsOnTheSparkFromSetup follows the first lines of the manual.
@@ -16,8 +17,8 @@ func TestTheExampleRunsOnTheSparkFromSetup(t *testing.T) {
 	t.Parallel()
 	spark := servers.Must(servers.Shared().Spark(servers.Spark4))
 	w := &world{Shell: product.Shell{Dir: t.TempDir()}}
-	product.Check(t, os.CopyFS(w.Dir, os.DirFS("../../examples/pipeline")))
-	product.Check(t, os.RemoveAll(w.path("data/out")))
+	expect.OK(t, os.CopyFS(w.Dir, os.DirFS("../../examples/pipeline")))
+	expect.OK(t, os.RemoveAll(w.path("data/out")))
 	w.Env = slices.DeleteFunc(slices.Clone(spark.Env), func(v string) bool { return strings.HasPrefix(v, "SPARK_HOME=") })
 	w.Env = append(w.Env, "XDG_CACHE_HOME="+os.Getenv("XDG_CACHE_HOME"))
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
@@ -69,8 +70,8 @@ func (w *world) path(name string) string { return filepath.Join(w.Dir, name) }
 
 func (w *world) write(t testing.TB, name string, data []byte) {
 	t.Helper()
-	product.Check(t, os.MkdirAll(filepath.Dir(w.path(name)), 0o750))
-	product.Check(t, os.WriteFile(w.path(name), data, 0o600))
+	expect.OK(t, os.MkdirAll(filepath.Dir(w.path(name)), 0o750))
+	expect.OK(t, os.WriteFile(w.path(name), data, 0o600))
 }
 
 func (w *world) has(name string) bool {
@@ -87,8 +88,8 @@ func (w *world) buildJar(t *testing.T) []byte {
 		w.path("java/own/Shout.java"), w.path("java/own/TallyCodec.java")))
 	var jar bytes.Buffer
 	archive := zip.NewWriter(&jar)
-	product.Check(t, archive.AddFS(os.DirFS(w.path("classes"))))
-	product.Check(t, archive.Close())
+	expect.OK(t, archive.AddFS(os.DirFS(w.path("classes"))))
+	expect.OK(t, archive.Close())
 	return jar.Bytes()
 }
 
@@ -100,14 +101,14 @@ func (w *world) pipeline(t *testing.T, kind, jobs string, more ...string) *produ
 // cql runs a statement in which %s is the keyspace.
 func (w *world) cql(t *testing.T, statement string, values ...any) {
 	t.Helper()
-	product.Check(t, w.cassandra.Session.Query(fmt.Sprintf(statement, w.name), values...).Exec())
+	expect.OK(t, w.cassandra.Session.Query(fmt.Sprintf(statement, w.name), values...).Exec())
 }
 
 // table returns a table's rows as sorted lines, with spaces between the columns.
 func (w *world) table(t *testing.T, name string, columns ...string) (lines []string) {
 	t.Helper()
 	rows, err := w.cassandra.Session.Query(fmt.Sprintf("SELECT %s FROM %s.%s", strings.Join(columns, ", "), w.name, name)).Iter().SliceMap()
-	product.Check(t, err)
+	expect.OK(t, err)
 	for _, row := range rows {
 		var cells []string
 		for _, column := range columns {
@@ -124,7 +125,7 @@ func (w *world) topic(name string) string { return w.name + "_" + name + "_hdfs"
 func (w *world) createTopics(t *testing.T, partitions int32, topics ...string) {
 	t.Helper()
 	for _, topic := range topics {
-		product.Check(t, w.kafka.CreateTopic(topic, partitions, nil))
+		expect.OK(t, w.kafka.CreateTopic(topic, partitions, nil))
 	}
 }
 
@@ -136,7 +137,7 @@ func (w *world) records(t *testing.T, topic string) (records []*kgo.Record) {
 	defer client.Close()
 	for int64(len(records)) < end.Offset {
 		fetches := client.PollFetches(t.Context())
-		product.Check(t, fetches.Err())
+		expect.OK(t, fetches.Err())
 		records = append(records, fetches.Records()...)
 	}
 	return records
@@ -154,7 +155,7 @@ func (w *world) lines(t *testing.T, folder string) (lines []string) {
 func readLines(t *testing.T, file string) []string {
 	t.Helper()
 	text, err := os.ReadFile(file)
-	product.Check(t, err)
+	expect.OK(t, err)
 	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // ownerOfFile returns whose the one file is that a site's task wrote.
@@ -16,7 +17,7 @@ func (s *site) ownerOfFile(hdfs *servers.SecureHDFS) string {
 	admin := servers.Must(hdfs.Admin())
 	defer admin.Close()
 	files, err := admin.ReadDir("/" + s.name + "/" + s.name + "/d=2024-03-10")
-	product.Check(s.t, err)
+	expect.OK(s.t, err)
 	product.Equal(s.t, "files, with the marker", len(files), 2)
 	return files[1].(interface{ Owner() string }).Owner()
 }
@@ -27,7 +28,7 @@ func TestKeytabLogsInClientAndTasks(t *testing.T) {
 	hdfs := s.yarn.Secure
 	s.Env = append(s.Env, "KRB5_CONFIG="+hdfs.KDC.Config)
 	// A relative name means nothing in a container, so the keytab has to be sent.
-	product.Check(t, os.Rename(servers.Must(hdfs.KDC.Keytab("alice")), filepath.Join(s.Dir, "alice.keytab")))
+	expect.OK(t, os.Rename(servers.Must(hdfs.KDC.Keytab("alice")), filepath.Join(s.Dir, "alice.keytab")))
 	s.Exits(t, 0, s.line("yarn", "--time-field", "at", "--principal", "alice", "--keytab", "alice.keytab",
 		"-D", "mapreduce.map.env=KRB5_CONFIG="+hdfs.KDC.Config)...).Says("Loaded 3 records")
 	product.Equal(t, "the owner", s.ownerOfFile(hdfs), "alice")

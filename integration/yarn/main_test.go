@@ -15,6 +15,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
 
@@ -38,13 +39,13 @@ func newSite(t *testing.T, name string, cluster func() (*servers.YARN, error)) *
 	starting.Go(func() (err error) { s.yarn, err = cluster(); return err })
 	starting.Go(func() (err error) { s.kafka, err = servers.Shared().Kafka3(); return err })
 	starting.Go(func() error { _, err := product.Binary(); return err })
-	product.Check(t, starting.Wait())
+	expect.OK(t, starting.Wait())
 	s.Dir = t.TempDir()
 	s.Env = append(s.yarn.Env(), "TMPDIR="+t.TempDir())
 
 	var err error
 	s.store, err = offsets.OpenZooKeeper(t.Context(), offsets.ZooKeeperConfig{Connect: s.kafka.ZKConnect}, name)
-	product.Check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = s.store.Close() })
 	return s
 }
@@ -58,7 +59,7 @@ func (s *site) line(command string, flags ...string) []string {
 // fills a file of the least size, so that a task commits often and takes long.
 func (s *site) produce(counts ...int) {
 	s.t.Helper()
-	product.Check(s.t, s.kafka.CreateTopic(s.name, int32(len(counts)), nil))
+	expect.OK(s.t, s.kafka.CreateTopic(s.name, int32(len(counts)), nil))
 	for partition, count := range counts {
 		for some := range slices.Chunk(make([]struct{}, count), 10) {
 			var records []*kgo.Record
@@ -66,7 +67,7 @@ func (s *site) produce(counts ...int) {
 				value := fmt.Appendf(nil, `{"at":"2024-03-10T12:00:00Z","pad":%q}`, strings.Repeat("x", 1024))
 				records = append(records, &kgo.Record{Topic: s.name, Partition: int32(partition), Value: value, Timestamp: time.Now()})
 			}
-			product.Check(s.t, s.kafka.Produce(records...))
+			expect.OK(s.t, s.kafka.Produce(records...))
 		}
 	}
 }
@@ -77,7 +78,7 @@ var slowly = []string{"--file-size", "1KiB", "-c", "off", "--time-field", "at"}
 func (s *site) committed() int64 {
 	s.t.Helper()
 	node, err := s.store.Get(s.t.Context(), offsets.Key{Kind: offsets.State, Topic: s.name})
-	product.Check(s.t, err)
+	expect.OK(s.t, err)
 	return node.Offset
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -39,7 +40,7 @@ func TestCronJobsShards(t *testing.T) {
 	s.produce(1, 2, 3, 4, 5, 6)
 	hdfs := servers.Must(servers.Shared().HDFS())
 	var example cronJob
-	product.Check(t, yaml.Unmarshal(servers.Must(os.ReadFile("../../examples/kubernetes/cronjob.yaml")), &example))
+	expect.OK(t, yaml.Unmarshal(servers.Must(os.ReadFile("../../examples/kubernetes/cronjob.yaml")), &example))
 	job := example.Spec.JobTemplate.Spec
 	container := job.Template.Spec.Containers[0]
 	var pod product.Shell
@@ -52,7 +53,7 @@ func TestCronJobsShards(t *testing.T) {
 		return pod.Start(t, strings.Fields(strings.ReplaceAll(strings.Join(container.Args, " "), "$(SHARD)", strconv.Itoa(index)))...)
 	}
 	target, err := output.OpenTarget(t.Context(), output.TargetConfig{URL: hdfs.URL + "/data"})
-	product.Check(t, err)
+	expect.OK(t, err)
 	defer target.FS.Close()
 	marked := func() bool {
 		_, err := target.FS.Stat(t.Context(), "/data/clicks/d=2024-03-10/_SUCCESS")

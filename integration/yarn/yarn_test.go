@@ -13,6 +13,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -21,12 +22,12 @@ func TestMapKilledHalfway(t *testing.T) {
 	const secret = "s3cr3t-value"
 	s := newSite(t, "halfway", servers.Shared().YARN)
 	s.produce(120, 5, 0)
-	product.Check(t, os.WriteFile(filepath.Join(s.Dir, "loader.yaml"), []byte("layout: '{TOPIC}/{YEAR}/{MONTH}'\ndefine: [fs.s3a.secret.key="+secret+"]\n"), 0o600))
+	expect.OK(t, os.WriteFile(filepath.Join(s.Dir, "loader.yaml"), []byte("layout: '{TOPIC}/{YEAR}/{MONTH}'\ndefine: [fs.s3a.secret.key="+secret+"]\n"), 0o600))
 	s.Env = append(s.Env, "KHL_FORMAT=offset-lines")
 
 	run := s.Start(t, s.line("yarn", append(slowly, "--config", "loader.yaml", "--success-marker", "--json", "--verbose")...)...)
 	pid := s.awaitTask(run, 60)
-	product.Check(t, syscall.Kill(-servers.Must(syscall.Getpgid(pid)), syscall.SIGKILL)) // the whole container
+	expect.OK(t, syscall.Kill(-servers.Must(syscall.Getpgid(pid)), syscall.SIGKILL)) // the whole container
 	if at := s.committed(); at == 120 {
 		t.Fatal("the task was killed too late to prove anything")
 	}
@@ -38,11 +39,11 @@ func TestMapKilledHalfway(t *testing.T) {
 	s.ends("SUCCEEDED")
 
 	target, err := output.OpenTarget(t.Context(), output.TargetConfig{URL: summary.Target})
-	product.Check(t, err)
+	expect.OK(t, err)
 	defer target.FS.Close()
 	for _, marker := range []string{"/_SUCCESS", "/halfway/2024/03/_SUCCESS"} {
 		_, err := target.FS.Stat(t.Context(), target.Root+marker)
-		product.Check(t, err)
+		expect.OK(t, err)
 	}
 	product.Equal(t, "what jobs left", len(servers.Must(target.FS.List(t.Context(), target.Root+"/_loader/halfway/jobs"))), 0)
 	lines := string(servers.Must(servers.Must(servers.Shared().HDFS()).Hadoop("fs", "-cat", "/halfway/halfway/2024/03/halfway-0-*")))
@@ -55,7 +56,7 @@ func TestMapKilledHalfway(t *testing.T) {
 	s.Exits(t, 0, s.line("yarn", "--config", "loader.yaml")...).Says("Nothing new to load.")
 
 	// The logs have each container's command line and environment.
-	product.Check(t, filepath.WalkDir(s.yarn.LogDir, func(name string, _ fs.DirEntry, _ error) error {
+	expect.OK(t, filepath.WalkDir(s.yarn.LogDir, func(name string, _ fs.DirEntry, _ error) error {
 		if log, _ := os.ReadFile(name); strings.Contains(string(log), secret) {
 			t.Errorf("%s has the secret", name)
 		}
@@ -70,7 +71,7 @@ func TestInterruptKillsTheJob(t *testing.T) {
 	pid := s.awaitTask(run, 1)
 	// Or the job could be over before the command kills it.
 	jvm := servers.Must(parentOf(pid))
-	product.Check(t, syscall.Kill(jvm, syscall.SIGSTOP))
+	expect.OK(t, syscall.Kill(jvm, syscall.SIGSTOP))
 	run.Signal(syscall.SIGTERM)
 
 	summary := product.JSON[loader.Summary](run.Exits(130))
@@ -87,7 +88,7 @@ func TestKillKillsTheJob(t *testing.T) {
 	temp := t.TempDir()
 	s.Env = append(s.Env, "TMPDIR="+temp)
 	run := s.Start(t, s.line("yarn", slowly...)...)
-	product.Check(t, syscall.Kill(s.awaitTask(run, 1), syscall.SIGSTOP)) // so it cannot notice by itself
+	expect.OK(t, syscall.Kill(s.awaitTask(run, 1), syscall.SIGSTOP)) // so it cannot notice by itself
 	run.Kill()
 
 	s.ends("KILLED")
@@ -104,7 +105,7 @@ func TestKillKillsTheJob(t *testing.T) {
 func TestRefusalComesBack(t *testing.T) {
 	s := newSite(t, "refusal", servers.Shared().YARN)
 	s.produce(3)
-	product.Check(t, s.kafka.Produce(&kgo.Record{Topic: s.name, Value: []byte(`{"undated":true}`)}))
+	expect.OK(t, s.kafka.Produce(&kgo.Record{Topic: s.name, Value: []byte(`{"undated":true}`)}))
 	line := s.line("yarn", "--time-field", "at", "--time-fallback", "fail", "--streaming-jar", s.yarn.StreamingJar)
 	line[len(line)-1] = "/refusal [a,b] {c} 100%"
 	s.Exits(t, 3, line...).Says("Stopped after loading 3 records", "partition 0", "offset 3", "--time-fallback kafka or reject")
@@ -112,7 +113,7 @@ func TestRefusalComesBack(t *testing.T) {
 
 func TestProgramSubmitsItself(t *testing.T) {
 	s := newSite(t, "dataflow", servers.Shared().YARN)
-	product.Check(t, s.kafka.CreateTopic("input.topic", 2, nil))
+	expect.OK(t, s.kafka.CreateTopic("input.topic", 2, nil))
 	program := servers.Must(product.Build("examples/dataflow"))
 	s.Spawn(t, program, "-yarn", "-brokers", s.kafka.Addr, "dataflow.hdfsLocation=/dataflow").Exits(0).
 		Says("loaded 10000 messages", "partition-7: ", "read 10000 messages")

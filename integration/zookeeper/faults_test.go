@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/storetest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
@@ -20,11 +21,11 @@ func TestLostReplyIsNotAConflict(t *testing.T) {
 	p := newProxy(t, server())
 	s := open(t, p.addr, t.Name())
 	n, err := s.Commit(t.Context(), state, offsets.Node{}, []byte("a"), 1)
-	check(t, err)
+	expect.OK(t, err)
 
 	p.script(loseRequest)
 	n, err = s.Commit(t.Context(), state, n, []byte("b"), 2)
-	check(t, err)
+	expect.OK(t, err)
 
 	p.script(loseReply)
 	_, err = s.Commit(t.Context(), state, n, []byte("c"), 3)
@@ -39,11 +40,11 @@ func TestClaimRidesOutLostReplies(t *testing.T) {
 	p := newProxy(t, server())
 	s, other := open(t, p.addr, t.Name()), open(t, server(), t.Name())
 	release, err := s.Claim(t.Context(), owner, "first")
-	check(t, err)
+	expect.OK(t, err)
 	release()
 	p.script(loseReply, loseRequest, loseReply)
 	_, err = s.Claim(t.Context(), owner, "second")
-	check(t, err)
+	expect.OK(t, err)
 	if h, err := other.Holder(t.Context(), owner); h == nil || h.Purpose != "second" {
 		t.Errorf("Holder = %v, %v", h, err)
 	}
@@ -69,19 +70,19 @@ func TestSessionExpiry(t *testing.T) {
 	p := newProxy(t, server())
 	paused, next := open(t, p.addr, t.Name()), open(t, server(), t.Name())
 	_, err := paused.Claim(t.Context(), owner, "paused")
-	check(t, err)
+	expect.OK(t, err)
 	n, err := paused.Commit(t.Context(), state, offsets.Node{}, []byte("a"), 1)
-	check(t, err)
+	expect.OK(t, err)
 
 	p.cut()
 	for h := new(offsets.Holder); h != nil; time.Sleep(100 * time.Millisecond) {
 		h, err = next.Holder(t.Context(), owner) // until the server ends the session
-		check(t, err)
+		expect.OK(t, err)
 	}
 	_, err = next.Claim(t.Context(), owner, "next")
-	check(t, err)
+	expect.OK(t, err)
 	_, err = next.Put(t.Context(), state, n, n.Value)
-	check(t, err)
+	expect.OK(t, err)
 
 	p.mend()
 	if _, err := paused.Commit(t.Context(), state, n, []byte("b"), 2); !errors.Is(err, offsets.ErrConflict) {
@@ -94,12 +95,12 @@ func TestSessionExpiry(t *testing.T) {
 	// Its pulse is back, so what it claims now is respected.
 	compact := offsets.Key{Kind: "compact", Partition: -1}
 	_, err = paused.Claim(t.Context(), compact, "compact")
-	check(t, err)
+	expect.OK(t, err)
 	time.Sleep(2 * time.Second)
 	if _, err := next.Claim(t.Context(), compact, "compact"); !errors.As(err, new(*offsets.HeldError)) {
 		t.Errorf("Claim against the new session: %v; want a HeldError", err)
 	}
-	check(t, paused.Close())
+	expect.OK(t, paused.Close())
 	if h, err := next.Holder(t.Context(), owner); h == nil || h.Purpose != "next" {
 		t.Errorf("Holder = %v, %v; want the next run", h, err)
 	}
@@ -138,7 +139,7 @@ func TestServerRestart(t *testing.T) {
 // impostor listens on loopback, and answers each connection with reply.
 func impostor(t *testing.T, reply string) net.Listener {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	go func() {
 		for {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/storetest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/zookeeper"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
@@ -25,20 +26,13 @@ var (
 	owner = offsets.Key{Kind: "owner", Topic: "clicks", Partition: 3}
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func server() string { return servers.Must(servers.Shared().ZooKeeper()).Addr }
 
 func open(t *testing.T, connect, group string) offsets.Store {
 	t.Helper()
 	s, err := offsets.OpenZooKeeper(t.Context(), offsets.ZooKeeperConfig{Connect: connect}, group)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, s.Close()) })
 	return s
 }
 
@@ -47,14 +41,14 @@ func open(t *testing.T, connect, group string) offsets.Store {
 func sandbox(t *testing.T) (string, *zookeeper.Conn) {
 	t.Helper()
 	chroot := "/" + rand.Text()
-	check(t, dial(t, server()).MkdirAll(t.Context(), chroot))
+	expect.OK(t, dial(t, server()).MkdirAll(t.Context(), chroot))
 	return server() + chroot, dial(t, server()+chroot)
 }
 
 func dial(t *testing.T, connect string) *zookeeper.Conn {
 	t.Helper()
 	conn, err := zookeeper.Dial(t.Context(), zookeeper.Config{Connect: connect})
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -77,8 +71,8 @@ func TestHDFSContract(t *testing.T) {
 	t.Parallel()
 	hdfs := servers.Must(servers.Shared().HDFS())
 	target, err := output.OpenTarget(t.Context(), output.TargetConfig{URL: hdfs.URL + "/progress"})
-	check(t, err)
-	t.Cleanup(func() { check(t, target.FS.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, target.FS.Close()) })
 	for name, test := range storetest.Cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

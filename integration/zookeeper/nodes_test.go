@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/storetest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/zookeeper"
@@ -19,9 +20,9 @@ const offsetNode = "/consumers/g/offsets/clicks/3"
 
 func set(t *testing.T, conn *zookeeper.Conn, p, text string) {
 	t.Helper()
-	check(t, conn.MkdirAll(t.Context(), p))
+	expect.OK(t, conn.MkdirAll(t.Context(), p))
 	_, err := conn.Multi(t.Context(), zookeeper.Set(p, []byte(text), -1))
-	check(t, err)
+	expect.OK(t, err)
 }
 
 func wantChildren(t *testing.T, conn *zookeeper.Conn, p string, want ...string) {
@@ -37,21 +38,21 @@ func TestLayout(t *testing.T) {
 	s := open(t, connect, "g")
 	n := storetest.Want(t, s, state, nil, -1)
 	_, err := s.Holder(t.Context(), owner)
-	check(t, err)
+	expect.OK(t, err)
 	wantChildren(t, person, "/")
 
 	_, err = s.Commit(t.Context(), state, n, []byte("value"), 1200)
-	check(t, err)
+	expect.OK(t, err)
 	for p, want := range map[string]string{offsetNode: "1200", "/consumers/g/loader/state/clicks/3": "value"} {
 		if data, _, err := person.Get(t.Context(), p); string(data) != want {
 			t.Errorf("%s holds %q, %v; want %q", p, data, err, want)
 		}
 	}
 	release, err := s.Claim(t.Context(), owner, "load")
-	check(t, err)
+	expect.OK(t, err)
 	wantChildren(t, person, path.Dir(offsetNode), "3")
 	release()
-	check(t, s.Close())
+	expect.OK(t, s.Close())
 	wantChildren(t, person, "/consumers/g/loader/owner/clicks")
 	wantChildren(t, person, "/consumers/g/loader/_runs")
 }
@@ -72,7 +73,7 @@ func TestOffsetsOfOtherTools(t *testing.T) {
 			t.Errorf("%q reads as %+v, %v", text, n, err)
 		}
 		_, err = s.Commit(t.Context(), state, n, []byte("mine"), 50)
-		check(t, err)
+		expect.OK(t, err)
 		storetest.Want(t, s, state, []byte("mine"), 50)
 	}
 }
@@ -92,11 +93,11 @@ func TestHandEditIsNeverOverwritten(t *testing.T) {
 		connect, person := sandbox(t)
 		s := open(t, connect, "g")
 		n, err := s.Commit(t.Context(), state, offsets.Node{}, []byte("first"), 1)
-		check(t, err)
+		expect.OK(t, err)
 		_, err = person.Multi(t.Context(), test.ops...)
-		check(t, err)
+		expect.OK(t, err)
 		n, err = s.Put(t.Context(), state, n, []byte("intent"))
-		check(t, err)
+		expect.OK(t, err)
 		if _, err := s.Commit(t.Context(), state, n, []byte("second"), 2); !errors.Is(err, offsets.ErrConflict) {
 			t.Errorf("%s: %v; want ErrConflict", name, err)
 		}
@@ -120,7 +121,7 @@ func TestGroupsAreText(t *testing.T) {
 	good := []string{" a b ", "100%s", "zookeeper", "加载"}
 	for _, group := range good {
 		_, err := open(t, connect, group).Commit(t.Context(), state, offsets.Node{}, nil, 1)
-		check(t, err)
+		expect.OK(t, err)
 	}
 	wantChildren(t, person, "/consumers", good...)
 	for _, group := range []string{"", ".", "..", "a/b", "a\n", "\xff", "🙂", strings.Repeat("g", 256)} {

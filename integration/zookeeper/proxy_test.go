@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const opMulti = 14
@@ -33,7 +35,7 @@ type proxy struct {
 
 func newProxy(t *testing.T, server string) *proxy {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.OK(t, err)
 	p := &proxy{addr: l.Addr().String(), judge: func() fate { return deliver }}
 	t.Cleanup(func() { _ = l.Close(); p.cut() })
 	go func() {

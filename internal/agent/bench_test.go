@@ -8,6 +8,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const year = 525_600
@@ -22,10 +23,10 @@ func yearOfMinutes(b *testing.B, clauses string) (*world, *Agent, *database.DB) 
 	cfg := w.config()
 	cfg.druid.Transport, w.overlord.takes = &w.overlord, 0
 	db, err := database.Open(b.Context(), cfg.database, state.Schema)
-	check(b, err)
+	expect.OK(b, err)
 	a := newAgent(cfg, db)
-	b.Cleanup(func() { check(b, a.Close()) })
-	check(b, a.refresh(b.Context()))
+	b.Cleanup(func() { expect.OK(b, a.Close()) })
+	expect.OK(b, a.refresh(b.Context()))
 	return w, a, db
 }
 
@@ -34,7 +35,7 @@ func BenchmarkGenerateYear(b *testing.B) {
 		b.StopTimer()
 		_, a, _ := yearOfMinutes(b, "")
 		b.StartTimer()
-		check(b, a.generate(b.Context(), markersPerRound))
+		expect.OK(b, a.generate(b.Context(), markersPerRound))
 		equal(b, "windows", a.summary.Generated, year)
 	}
 }
@@ -52,16 +53,16 @@ func BenchmarkRound(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			w, a, db := yearOfMinutes(b, c.clauses)
 			ctx := b.Context()
-			check(b, errors.Join(a.generate(ctx, markersPerRound), a.markLate(ctx)))
+			expect.OK(b, errors.Join(a.generate(ctx, markersPerRound), a.markLate(ctx)))
 			if c.history != "" {
 				_, err := db.Exec(c.history)
-				check(b, err)
+				expect.OK(b, err)
 			}
 			w.overlord.takes = time.Hour
 			for b.Loop() {
-				check(b, errors.Join(a.refresh(ctx), a.generate(ctx, markersPerRound), a.track(ctx), a.markLate(ctx)))
+				expect.OK(b, errors.Join(a.refresh(ctx), a.generate(ctx, markersPerRound), a.track(ctx), a.markLate(ctx)))
 				if _, err := a.execute(ctx); !errors.Is(err, errFull) {
-					check(b, err)
+					expect.OK(b, err)
 				}
 				for _, t := range w.overlord.ours() {
 					t.ends = time.Time{}

@@ -14,25 +14,26 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 func parseConfig(t *testing.T, text string) (*Config, error) {
 	t.Chdir(t.TempDir())
-	check(t, os.WriteFile("c", []byte(text), 0o600))
+	expect.OK(t, os.WriteFile("c", []byte(text), 0o600))
 	return ReadConfig("c")
 }
 
 func TestOmittedKeysAreAsInTheSample(t *testing.T) {
 	t.Setenv("HOME", "/Users/someone")
 	sample, err := ReadConfig("testdata/sql4d.conf")
-	check(t, err)
+	expect.OK(t, err)
 	equal(t, "the database", sample.database, database.Config{Addr: "127.0.0.1:3306", Name: "indexerDB"})
 	equal(t, "the times", []time.Duration{sample.delay, sample.retryDelay, sample.sla, sample.generateEvery, sample.trackEvery, sample.pace},
 		[]time.Duration{90 * time.Minute, time.Hour, 5 * time.Hour, 15 * time.Second, 15 * time.Second, time.Second})
 
 	bare, err := parseConfig(t, "jdbc.dbType = MySQL")
-	check(t, err)
+	expect.OK(t, err)
 	if diff := cmp.Diff(sample, bare, cmp.AllowUnexported(Config{}, mailer{}),
 		cmpopts.IgnoreFields(Config{}, "Log"), cmpopts.IgnoreFields(druid.Config{}, "Transport")); diff != "" {
 		t.Error(diff)
@@ -44,7 +45,7 @@ func TestSpellingsOfValues(t *testing.T) {
 	cfg, err := parseConfig(t, `retryDelay = 2 hours, slaTime = "0.5", taskAttemptDelay = 90s, maxRetries = null, waitForSuccess = yes
 		jdbc { dbType = derby, dbName = state, password = ${SECRET} }
 		druid { overlord = ["a:1", "HTTPS://b/"], broker = "c:1, d:2" }`)
-	check(t, err)
+	expect.OK(t, err)
 	equal(t, "the values", []any{cfg.retryDelay, cfg.sla, cfg.delay, cfg.attempts, cfg.success, cfg.database, cfg.druid.Overlord, cfg.druid.Broker},
 		[]any{2 * time.Hour, 30 * time.Second, 90 * time.Second, 3, true, database.Config{File: "state.sqlite", Name: "state", Password: "a b#c"},
 			[]string{"http://a:1", "https://b"}, []string{"http://c:1", "http://d:2"}})
@@ -84,7 +85,7 @@ func TestMistakesNameTheirKey(t *testing.T) {
 
 func TestManualNamesEveryKey(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/agent.md")
-	check(t, err)
+	expect.OK(t, err)
 	for key := range newDraft("").keys() {
 		if !strings.Contains(string(manual), "`"+key+"`") {
 			t.Errorf("the manual lacks %s", key)
@@ -96,12 +97,12 @@ func TestEachDayHasItsLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "new")
 		log, err := OpenDailyLog(dir)
-		check(t, err)
+		expect.OK(t, err)
 		for range 2 {
 			_, err := log.Write([]byte("line\n"))
-			check(t, err)
+			expect.OK(t, err)
 			text, err := os.ReadFile(dir + time.Now().Format("/dsql_indexer_agent_2006-01-02.log"))
-			check(t, err)
+			expect.OK(t, err)
 			equal(t, "today's log", string(text), "line\n")
 			time.Sleep(24 * time.Hour)
 		}

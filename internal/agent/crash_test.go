@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 var errInjected = errors.New("injected")
@@ -129,7 +131,7 @@ func TestTaskIDIsStoredFirst(t *testing.T) {
 			}
 			return do()
 		}).Once(w.Context())
-		check(t, err)
+		expect.OK(t, err)
 		equal(t, "the id", stored.Task, w.overlord.ours()[0].ID)
 		contains(t, stored, "khl_a_19991231T0000Z_1_", "has not confirmed")
 	})

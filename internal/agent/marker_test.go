@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -21,7 +22,7 @@ func (w *world) await(layout, between, clauses string) {
 // mark writes the loader's marker for an hour such as 1999-12-31T09.
 func (w *world) mark(hour string, revision int) {
 	start, err := time.Parse("2006-01-02T15", hour)
-	check(w, err)
+	expect.OK(w, err)
 	w.write("data/"+hour+"/_SUCCESS", fmt.Sprintf(`{"version":1,"revision":%d,"start":%q,"end":%q}`,
 		revision, start.Format(time.RFC3339), start.Add(time.Hour).Format(time.RFC3339)))
 }
@@ -50,7 +51,7 @@ func TestWaitsForTheMarkerAndItsRevisions(t *testing.T) {
 		pass(3 * time.Minute)
 		equal(t, "before taskAttemptDelay", w.windows("a"), "done:1")
 
-		check(t, os.Remove(w.path("data/"+hour+"/_SUCCESS"))) // a compaction
+		expect.OK(t, os.Remove(w.path("data/"+hour+"/_SUCCESS"))) // a compaction
 		pass(3 * time.Minute)
 		w.mark(hour, 5)
 		pass(3 * time.Minute)
@@ -128,8 +129,8 @@ func TestCompactionShortensNoWindow(t *testing.T) {
 	const hour = "1999-12-31T00"
 	simulate(t, "maxRetries = 1", func(w *world) {
 		swap := func(old, merged string, meanwhile func()) {
-			check(t, os.Remove(w.path("data/"+hour+"/_SUCCESS")))
-			check(t, os.Remove(w.path("data/"+hour+"/"+old)))
+			expect.OK(t, os.Remove(w.path("data/"+hour+"/_SUCCESS")))
+			expect.OK(t, os.Remove(w.path("data/"+hour+"/"+old)))
 			meanwhile()
 			time.Sleep(time.Second)
 			w.write("data/"+hour+"/"+merged, "x")
@@ -141,12 +142,12 @@ func TestCompactionShortensNoWindow(t *testing.T) {
 		w.mark(hour, 1)
 
 		a := w.agent(nil)
-		check(t, a.refresh(w.Context()))
+		expect.OK(t, a.refresh(w.Context()))
 		place, err := a.places.open(w.Context(), a.folder.statements[0].Path)
-		check(t, err)
+		expect.OK(t, err)
 		place.FS = &swapping{place.FS, func(list func()) { swap("b", "c", list) }}
 		_, err = a.Once(w.Context())
-		check(t, err)
+		expect.OK(t, err)
 		equal(t, "tasks from a listing in mid-swap", w.files(), nil)
 
 		w.overlord.fails = func(t *task) bool { return t.attempt == 1 }
@@ -223,9 +224,9 @@ func TestUnreadableBucketFailsTheRunAndHoldsUpNoOther(t *testing.T) {
 				w.mark(hour, 1)
 			}
 			a := w.agent(nil)
-			check(t, a.refresh(w.Context()))
+			expect.OK(t, a.refresh(w.Context()))
 			place, err := a.places.open(w.Context(), a.folder.statements[0].Path)
-			check(t, err)
+			expect.OK(t, err)
 			place.FS = denying{place.FS, w.path(name)}
 			summary, err := a.Once(w.Context())
 			equal(t, name+": the run fails", err != nil, true)

@@ -16,6 +16,8 @@ import (
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // These tests have real sockets, and so the real clock.
@@ -27,7 +29,7 @@ func (w *world) secure(handler http.Handler, clients tls.ClientAuthType) *httpte
 	s.StartTLS()
 	w.Cleanup(s.Close)
 	key, err := x509.MarshalPKCS8PrivateKey(s.TLS.Certificates[0].PrivateKey)
-	check(w, err)
+	expect.OK(w, err)
 	w.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})))
 	w.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	return s
@@ -37,9 +39,9 @@ func (w *world) secure(handler http.Handler, clients tls.ClientAuthType) *httpte
 func (w *world) onceWith(settings string, args ...any) error {
 	w.write("agent.conf", "sqlsPath = sqls, work { track.interval = 0.1, execute.msgsPerSecond = 1000 }\n"+fmt.Sprintf(settings, args...))
 	a, err := Open(w.Context(), w.config())
-	check(w, err)
+	expect.OK(w, err)
 	_, err = a.Once(w.Context())
-	check(w, a.Close())
+	expect.OK(w, a.Close())
 	return err
 }
 
@@ -78,7 +80,7 @@ func TestLeaderBehindTLSAndAPassword(t *testing.T) {
 			t.Errorf("%v has the password", err)
 		}
 	}
-	check(t, w.onceWith(good, starting.URL, followerURL))
+	expect.OK(t, w.onceWith(good, starting.URL, followerURL))
 	equal(t, "tasks and windows", fmt.Sprint(len(w.overlord.ours()), " ", w.windows("a")), "1 done:1")
 }
 
@@ -125,7 +127,7 @@ func (p *postman) Data(r io.Reader) error {
 // postOffice starts an SMTP server that offers the given security, and returns its port.
 func (w *world) postOffice(security string, certificates *tls.Config) int {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(w, err)
+	expect.OK(w, err)
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &postman{w: w, signedIn: security == "none"}, nil }))
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	switch security {
@@ -158,8 +160,8 @@ func TestMailBySMTP(t *testing.T) {
 			contains(t, w.onceWith("%s mail.password = hunter3", settings), "535")
 			contains(t, w.onceWith("%s mail.caFile = null", settings), "unknown authority")
 		}
-		check(t, w.onceWith("%s", settings))
-		check(t, w.onceWith("%s", settings))
+		expect.OK(t, w.onceWith("%s", settings))
+		expect.OK(t, w.onceWith("%s", settings))
 		equal(t, "mails by "+security, w.subjects(), []string{"[one@example.com two@example.com]"})
 		contains(t, w.mails[0], "Subject: Druid ingestion: 25 windows given up, 25 windows late", "a: 25 windows given up\r\n",
 			"2024-03-10T00:24:00Z: java.io.IOException: no luck", "5 from 2024-03-10T00:00:00Z to 2024-03-10T00:04:00Z", "25 from 2024-03-10T00:00:00Z to 2024-03-10T00:24:00Z")

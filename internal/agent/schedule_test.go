@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -183,7 +184,7 @@ func TestEditsTakeEffect(t *testing.T) {
 		edited("another frequency", "done:1 done:1")
 
 		w.define("a", "1999-12-31 AND 2001", "hour")
-		check(t, os.Remove(w.path("sqls/a.sql")))
+		expect.OK(t, os.Remove(w.path("sqls/a.sql")))
 		w.write("sqls/a.sql.bak", "INSERT")
 		pass(2 * time.Hour)
 		equal(t, "tasks in all", len(w.overlord.ours()), 7)
@@ -201,14 +202,14 @@ func TestEditAndExecutorInterleave(t *testing.T) {
 			if editing && strings.Contains(what, "sqlFile = NULL") { // the step after the attempts are given back
 				other := w.agent(nil)
 				other.sources.Store(a.sources.Load())
-				check(t, other.drain(w.Context()))
+				expect.OK(t, other.drain(w.Context()))
 			}
 			return do()
 		})
 		_, _ = a.Once(w.Context()) // the window fails
 		w.write("sqls/a.sql", "INSERT_HADOOP INTO a (t) FROM '/new' WHERE interval BETWEEN 1999-12-31 AND 2000")
 		editing = true
-		check(t, a.refresh(w.Context()))
+		expect.OK(t, a.refresh(w.Context()))
 		equal(t, "windows", w.windows("a"), "done:1")
 	})
 }
@@ -260,7 +261,7 @@ func TestLatenessIsMailedOnceInDigests(t *testing.T) {
 		for _, subject := range w.subjects() {
 			var n int
 			_, err := fmt.Sscan(strings.ReplaceAll(subject, ",", ""), &n)
-			check(t, err)
+			expect.OK(t, err)
 			total += n
 		}
 		if n := len(w.mails); n < 4 || n > 5 || total < 7*24*60-100+90 || total > 7*24*60-100+125+1 {

@@ -11,6 +11,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/druid"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestStatusWithoutAnAgentOrDruid(t *testing.T) {
@@ -22,7 +23,7 @@ func TestStatusWithoutAnAgentOrDruid(t *testing.T) {
 		w.overlord.outage = http.StatusServiceUnavailable
 
 		status, err := w.agent(nil).Status(w.Context(), Selection{Since: time.Date(2000, 1, 1, 0, 30, 0, 0, time.UTC), Windows: 2})
-		check(t, err)
+		expect.OK(t, err)
 		equal(t, "the counts", status.Sources[0].Counts, map[string]int64{Done: 2, Failed: 1, Late: 2, Running: 0, Waiting: 2})
 		equal(t, "the windows", status.Sources[0].Windows, []WindowStatus{
 			{Start: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), State: Late, Note: "no agent has seen it yet"},
@@ -45,15 +46,15 @@ func TestSegmentsAreSharedOutByOverlap(t *testing.T) {
 func TestTablesOfVersion2(t *testing.T) {
 	simulate(t, "", func(w *world) {
 		dump, err := os.ReadFile("testdata/tables-v2.sql")
-		check(t, err)
+		expect.OK(t, err)
 		db, err := sql.Open("sqlite", w.path("indexerDB.sqlite"))
-		check(t, err)
+		expect.OK(t, err)
 		_, err = db.Exec(string(dump))
-		check(t, err)
-		check(t, db.Close())
+		expect.OK(t, err)
+		expect.OK(t, db.Close())
 		migrated, err := Open(w.Context(), w.config())
-		check(t, err)
-		check(t, migrated.Close())
+		expect.OK(t, err)
+		expect.OK(t, migrated.Close())
 
 		w.define("a", "1999-12-30 AND 2000", "day")
 		w.once()
@@ -67,14 +68,14 @@ func TestAdoptedSuccessAtTheLastAttemptIsNoFailure(t *testing.T) {
 	simulate(t, "", func(w *world) {
 		old := database.Schema{VersionTable: state.Schema.VersionTable, Migrations: state.Schema.Migrations[:1]}
 		db, err := database.Open(w.Context(), w.config().database, old)
-		check(t, err)
+		expect.OK(t, err)
 		_, err = db.Exec(`INSERT INTO DataSource VALUES (7, 'a', 944006400000, 944179200000, 944179200000, 'day', 'done', '', '', '', '');
 			INSERT INTO StatusTrail VALUES (1, 7, 944006400000, 'done', 1, 3, 'x'), (2, 7, 944092800000, 'not_done', 1, 3, 'y')`)
-		check(t, err)
-		check(t, db.Close())
+		expect.OK(t, err)
+		expect.OK(t, db.Close())
 		adopted, err := Open(w.Context(), w.config())
-		check(t, err)
-		check(t, adopted.Close())
+		expect.OK(t, err)
+		expect.OK(t, adopted.Close())
 
 		w.define("a", "1999-12-01 AND 1999-12-03", "day")
 		w.rerun("a", "1999-01-01T00:00", "2000-01-01T00:00", true)
@@ -95,7 +96,7 @@ func TestTaskThatKeptNoRowGetsANote(t *testing.T) {
 			w.overlord.rowStats = []byte(stats)
 			w.once()
 			status, err := w.agent(nil).Status(w.Context(), Selection{})
-			check(t, err)
+			expect.OK(t, err)
 			note, _, _ := strings.Cut(status.Sources[0].Windows[0].Note, ";")
 			equal(t, stats, note, want)
 		})

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/state"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // A world is a folder, a database, an overlord and a mailbox. In a bubble of
@@ -36,20 +37,13 @@ const quiet = "work { generate.interval = 60, track.interval = 60 }\n"
 func newWorld(t testing.TB, settings string) *world {
 	w := &world{TB: t, dir: t.TempDir(), overlord: overlord{takes: 30 * time.Second}}
 	w.write("agent.conf", "sqlsPath = sqls\n"+settings)
-	check(t, os.Mkdir(w.path("sqls"), 0o750))
+	expect.OK(t, os.Mkdir(w.path("sqls"), 0o750))
 	return w
 }
 
 func simulate(t *testing.T, settings string, f func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) { f(newWorld(t, quiet+settings)) })
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T any](t testing.TB, what string, got, want T) {
@@ -72,9 +66,9 @@ func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
 
 func (w *world) write(name, content string) {
 	w.Helper()
-	check(w, os.MkdirAll(filepath.Dir(w.path(name)), 0o750))
-	check(w, os.WriteFile(w.path(name), []byte(content), 0o600))
-	check(w, os.Chtimes(w.path(name), time.Now(), time.Now()))
+	expect.OK(w, os.MkdirAll(filepath.Dir(w.path(name)), 0o750))
+	expect.OK(w, os.WriteFile(w.path(name), []byte(content), 0o600))
+	expect.OK(w, os.Chtimes(w.path(name), time.Now(), time.Now()))
 }
 
 // define writes a statement whose files Druid looks for itself.
@@ -86,7 +80,7 @@ func (w *world) define(name, between, frequency string) {
 func (w *world) config() *Config {
 	w.Helper()
 	cfg, err := ReadConfig(w.path("agent.conf"))
-	check(w, err)
+	expect.OK(w, err)
 	return cfg
 }
 
@@ -95,7 +89,7 @@ func (w *world) agent(f fault) *Agent {
 	w.Helper()
 	cfg := w.config()
 	if _, err := os.Stat(cfg.database.File); err != nil {
-		check(w, os.WriteFile(cfg.database.File, emptyDatabase, 0o600))
+		expect.OK(w, os.WriteFile(cfg.database.File, emptyDatabase, 0o600))
 	}
 	cfg.druid.Transport = faultyTransport{&w.overlord, f}
 	a := newAgent(cfg, &database.DB{DB: sql.OpenDB(faultyConnector{cfg.database.File, f})})
@@ -107,7 +101,7 @@ func (w *world) agent(f fault) *Agent {
 			return nil
 		})
 	}
-	w.Cleanup(func() { check(w, a.Close()) })
+	w.Cleanup(func() { expect.OK(w, a.Close()) })
 	return a
 }
 
@@ -134,7 +128,7 @@ func (w *world) serve() (stop func()) {
 		_, err := a.Run(ctx)
 		done <- err
 	}()
-	stop = sync.OnceFunc(func() { cancel(); check(w, <-done) })
+	stop = sync.OnceFunc(func() { cancel(); expect.OK(w, <-done) })
 	w.Cleanup(stop)
 	synctest.Wait()
 	return stop
@@ -149,7 +143,7 @@ func pass(d time.Duration) {
 func (w *world) once() *Summary {
 	w.Helper()
 	summary, err := w.agent(nil).Once(w.Context())
-	check(w, err)
+	expect.OK(w, err)
 	return summary
 }
 
@@ -157,7 +151,7 @@ func (w *world) once() *Summary {
 func (w *world) windows(source string) string {
 	w.Helper()
 	status, err := w.agent(nil).Status(w.Context(), Selection{Source: source})
-	check(w, err)
+	expect.OK(w, err)
 	var words []string
 	for _, s := range status.Sources[0].Windows {
 		words = append(words, fmt.Sprint(s.State, ":", s.Attempts))
@@ -178,8 +172,8 @@ func (w *world) subjects() (subjects []string) {
 func (w *world) rerun(source, from, to string, onlyFailed bool) int64 {
 	w.Helper()
 	r := Rerun{Source: source, OnlyFailed: onlyFailed}
-	check(w, r.From.UnmarshalText([]byte(from+":00Z")))
-	check(w, r.To.UnmarshalText([]byte(to+":00Z")))
-	check(w, w.agent(nil).Rerun(w.Context(), &r))
+	expect.OK(w, r.From.UnmarshalText([]byte(from+":00Z")))
+	expect.OK(w, r.To.UnmarshalText([]byte(to+":00Z")))
+	expect.OK(w, w.agent(nil).Rerun(w.Context(), &r))
 	return r.Windows
 }

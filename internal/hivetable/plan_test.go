@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
@@ -48,7 +49,7 @@ func TestTrees(t *testing.T) {
 		{".", "", "", ".", "", "a"},
 	} {
 		tree, err := parseTree(c.layout, "_a.b")
-		check(t, err)
+		expect.OK(t, err)
 		values, ok := tree.values(c.dir)
 		_, foreign := tree.values(c.foreign)
 		equal(t, c.layout, []any{tree.root(), strings.Join(tree.keys(), " "), strings.Join(values, " "), ok, foreign}, []any{c.root, c.keys, c.values, true, false})
@@ -58,9 +59,9 @@ func TestTrees(t *testing.T) {
 func TestEachValueIsAPartitionOfItsOwn(t *testing.T) {
 	const text = "{field:a}"
 	layout, err := output.ParseLayout(text, time.UTC)
-	check(t, err)
+	expect.OK(t, err)
 	tree, err := parseTree(text, "t")
-	check(t, err)
+	expect.OK(t, err)
 	seen := map[string]bool{}
 	for value, kept := range map[string]bool{
 		"a ": false, "a%20": true, "\x00": false, "%00": true, "\xe9": false, "\xe8": false, "%E9": true, "?": true, "é": true, //nolint:gocritic // the space is meant
@@ -92,7 +93,7 @@ func FuzzTree(f *testing.F) {
 		}
 		dir, _ := layout.Place("_a.b", 3, 1710063000, fields)
 		tree, err := parseTree(text, "_a.b")
-		check(t, err)
+		expect.OK(t, err)
 		values, ok := tree.values(path.Clean(dir))
 		if !ok || len(values) != len(tree.keys()) || !utf8.ValidString(strings.Join(values, "")) {
 			t.Errorf("%q gives %q, whose values are %q, %v", text, dir, values, ok)

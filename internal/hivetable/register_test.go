@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
@@ -23,10 +24,10 @@ func TestEveryStatementFailsInTurn(t *testing.T) {
 	w.cfg.Encoding.Format = "parquet"
 	w.produce(0, "01")
 	first := w.load()
-	check(t, os.CopyFS(w.path("first"), os.DirFS(w.path("_loader"))))
+	expect.OK(t, os.CopyFS(w.path("first"), os.DirFS(w.path("_loader"))))
 	w.produce(0, "02", `"more":1`)
 	second := w.load()
-	check(t, os.Rename(w.path("_loader"), w.path("second")))
+	expect.OK(t, os.Rename(w.path("_loader"), w.path("second")))
 
 	for step, done := 0, false; !done; step++ {
 		w.hive, done = new(fakeHive), true
@@ -42,23 +43,23 @@ func TestEveryStatementFailsInTurn(t *testing.T) {
 		}
 		for i, s := range []*loader.Summary{first, second} {
 			for _, dir := range []string{"/g/ledger", "/_schemas/blobs"} {
-				check(t, os.RemoveAll(w.path("_loader"+dir)))
-				check(t, os.CopyFS(w.path("_loader"+dir), os.DirFS(w.path([]string{"first", "second"}[i]+dir))))
+				expect.OK(t, os.RemoveAll(w.path("_loader"+dir)))
+				expect.OK(t, os.CopyFS(w.path("_loader"+dir), os.DirFS(w.path([]string{"first", "second"}[i]+dir))))
 			}
 			if _, err := w.registrar().Register(t.Context(), w.cfg, s); errors.Is(err, errFault) {
 				done = false
 			} else {
-				check(t, err)
+				expect.OK(t, err)
 			}
 		}
 		_, err := w.registrar().Register(t.Context(), w.cfg, second)
 		if done && errors.Is(err, errFault) {
 			break
 		}
-		check(t, err)
+		expect.OK(t, err)
 		w.hasDays("01", "02")
 		equal(t, "the columns", w.hive.columns, [][]string{{"ts", "string"}, {"more", "bigint"}})
-		check(t, os.RemoveAll(w.path("_loader")))
+		expect.OK(t, os.RemoveAll(w.path("_loader")))
 	}
 }
 
@@ -71,7 +72,7 @@ func TestIdleRunReadsNoEntry(t *testing.T) {
 	entries, _ := filepath.Glob(w.path("_loader/g/ledger/clicks/0/*/*"))
 	equal(t, "the entries", len(entries), 3)
 	for _, name := range entries {
-		check(t, os.WriteFile(name, []byte("damaged"), 0o600))
+		expect.OK(t, os.WriteFile(name, []byte("damaged"), 0o600))
 	}
 	equal(t, "the notes", w.round(w.registrar()).Notes, nil)
 	equal(t, "the statements", w.hive.statements, []string{"SHOW TBLPROPERTIES `default`.`clicks`"})
@@ -127,7 +128,7 @@ func TestShardsAtOnce(t *testing.T) {
 			return err
 		})
 	}
-	check(t, g.Wait())
+	expect.OK(t, g.Wait())
 	w.hasDays("10", "11", "12", "13")
 	equal(t, "what a whole load adds", w.round(w.registrar()).Tables, []Change{{Table: "default.clicks"}})
 }
@@ -138,12 +139,12 @@ func TestEntryWhoseFilesAreNotPublishedYet(t *testing.T) {
 	earlier := w.load()
 	w.produce(0, "02")
 	w.load()
-	check(t, os.Rename(w.path("clicks/d=2024-03-02"), w.path("staged")))
+	expect.OK(t, os.Rename(w.path("clicks/d=2024-03-02"), w.path("staged")))
 	_, err := w.registrar().Register(t.Context(), w.cfg, earlier)
-	check(t, err)
+	expect.OK(t, err)
 	w.hasDays("01")
 
-	check(t, os.Rename(w.path("staged"), w.path("clicks/d=2024-03-02")))
+	expect.OK(t, os.Rename(w.path("staged"), w.path("clicks/d=2024-03-02")))
 	w.round(w.registrar())
 	w.hasDays("01", "02")
 }
@@ -160,7 +161,7 @@ func TestCompactionNeitherHidesNorRevivesPartitions(t *testing.T) {
 	}
 	delete(w.hive.days, "01")
 	_, err := loader.Compact(t.Context(), w.cfg)
-	check(t, err)
+	expect.OK(t, err)
 	files, _ := filepath.Glob(w.path("clicks/*/*.gz"))
 	equal(t, "the files after the compaction", len(files), 2)
 
@@ -217,9 +218,9 @@ func TestDryRunWithHiveDown(t *testing.T) {
 
 func TestStoredBookmarks(t *testing.T) {
 	fixture, err := os.ReadFile("testdata/bookmark-v1.json")
-	check(t, err)
+	expect.OK(t, err)
 	var b bookmark
-	check(t, json.Unmarshal(fixture, &b))
+	expect.OK(t, json.Unmarshal(fixture, &b))
 	equal(t, "the position", b.Topics["clicks"][3], position{Entry: 7, Era: 1, Next: 5000})
 	again, _ := json.Marshal(b)
 	equal(t, "the bookmark written again", string(again)+"\n", string(fixture))
@@ -228,13 +229,13 @@ func TestStoredBookmarks(t *testing.T) {
 	w.produce(0, "01")
 	w.round(w.registrar())
 	target, err := output.OpenTarget(t.Context(), w.cfg.Target)
-	check(t, err)
+	expect.OK(t, err)
 	store, key := offsets.OpenFiles(target.FS, w.path("_loader/g/hive/default")), offsets.Key{Kind: "table", Topic: "clicks", Partition: -1}
 	for text, want := range map[string]error{"damaged": nil, `{"version":2,"topics":[]}`: offsets.ErrNewer} {
 		node, err := store.Get(t.Context(), key)
-		check(t, err)
+		expect.OK(t, err)
 		_, err = store.Put(t.Context(), key, node, []byte(text))
-		check(t, err)
+		expect.OK(t, err)
 		if result, err := w.registrar().Register(t.Context(), w.cfg, w.load()); !errors.Is(err, want) || err == nil && result.Tables[0].Partitions != 1 {
 			t.Errorf("the bookmark %s gives %+v, %v", text, result, err)
 		}
@@ -246,12 +247,12 @@ func TestRepairedDirectoryIsRegistered(t *testing.T) {
 	w.produce(0, "01")
 	w.produce(0, "02")
 	w.load()
-	check(t, os.RemoveAll(w.path("clicks/d=2024-03-01")))
+	expect.OK(t, os.RemoveAll(w.path("clicks/d=2024-03-01")))
 	w.round(w.registrar())
 	w.hasDays("02")
 
 	_, err := loader.Verify(t.Context(), w.cfg, loader.VerifyOptions{Repair: true})
-	check(t, err)
+	expect.OK(t, err)
 	w.round(w.registrar())
 	w.hasDays("01", "02")
 }

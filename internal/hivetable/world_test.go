@@ -15,17 +15,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -107,10 +101,10 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(4, "clicks"))
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(cluster.Close)
 	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(client.Close)
 	return &world{T: t, kafka: client, hive: new(fakeHive), cfg: loader.Config{
 		Topics: []string{"clicks"}, Brokers: cluster.ListenAddrs(), Group: "g", Target: output.TargetConfig{URL: "file://" + t.TempDir()},
@@ -120,13 +114,13 @@ func newWorld(t *testing.T) *world {
 // produce sends a record for a day of March 2024, with more fields.
 func (w *world) produce(partition int32, day string, fields ...string) {
 	value := `{` + strings.Join(append([]string{`"ts":"2024-03-` + day + `"`}, fields...), ",") + `}`
-	check(w, w.kafka.ProduceSync(w.Context(), &kgo.Record{Topic: "clicks", Partition: partition, Value: []byte(value)}).FirstErr())
+	expect.OK(w, w.kafka.ProduceSync(w.Context(), &kgo.Record{Topic: "clicks", Partition: partition, Value: []byte(value)}).FirstErr())
 }
 
 func (w *world) load() *loader.Summary {
 	w.Helper()
 	s, err := loader.Run(w.Context(), w.cfg)
-	check(w, err)
+	expect.OK(w, err)
 	return s
 }
 
@@ -142,9 +136,9 @@ func (w *world) registrar() *Registrar {
 func (w *world) round(r *Registrar) *Result {
 	w.Helper()
 	w.hive.statements = nil
-	check(w, r.Check(w.Context(), w.cfg))
+	expect.OK(w, r.Check(w.Context(), w.cfg))
 	result, err := r.Register(w.Context(), w.cfg, w.load())
-	check(w, err)
+	expect.OK(w, err)
 	return result
 }
 

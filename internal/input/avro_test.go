@@ -16,6 +16,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/hamba/avro/v2"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func avroDecoder(t *testing.T, text string) *Decoder {
@@ -271,12 +273,12 @@ func randomMember(r *rand.Rand, name string, depth int) avroCase {
 func TestAvroReadsWhatHambaWrites(t *testing.T) {
 	for seed := range uint64(200) {
 		c := randomRecord(rand.New(rand.NewPCG(seed, 1)), "R", 4)
-		theirs := must(avro.ParseWithCache(c.schema, "", &avro.SchemaCache{}))
+		theirs := expect.Must(avro.ParseWithCache(c.schema, "", &avro.SchemaCache{}))
 		writer := avro.Config{BlockLength: 2, DisableBlockSizeHeader: seed%2 == 0}.Freeze()
 		d := avroDecoder(t, c.schema)
 		for range 10 {
 			value, want := c.make()
-			encoded := must(writer.Marshal(theirs, value))
+			encoded := expect.Must(writer.Marshal(theirs, value))
 			doc, declared, err := d.Decode(t.Context(), framed(1, encoded...))
 			// The order of a map's keys is not seeded, and a rare one fits both ways.
 			if err != nil && strings.HasPrefix(err.Error(), "ambiguous") {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -24,7 +25,7 @@ func savedForms(text string) map[string]string {
 		"unended":      strings.TrimSpace(text),
 		"BOM and CRLF": "\ufeff" + crlf,
 		"CR":           strings.ReplaceAll(text, "\n", "\r"),
-		"UTF-16":       must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
+		"UTF-16":       expect.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)),
 	}
 }
 
@@ -37,13 +38,13 @@ func wantUsage(t *testing.T, err error, part string) {
 
 // Targets hold these bytes. Never write the fixtures again; add one for a new version.
 func TestStoredBundles(t *testing.T) {
-	avroBundle, protoBundle := must(os.ReadFile("testdata/avro-v1.bundle")), must(os.ReadFile("testdata/protobuf-v1.bundle"))
+	avroBundle, protoBundle := expect.Must(os.ReadFile("testdata/avro-v1.bundle")), expect.Must(os.ReadFile("testdata/protobuf-v1.bundle"))
 	wantDoc(t, newDecoder(t, Config{Format: Avro, Schema: avroBundle}), avroOrder, avroOrderJSON)
 	d := newDecoder(t, Config{Format: Protobuf, Schema: protoBundle})
 	wantDoc(t, d, marshal(t, d, protoOrderJSON), protoOrderJSON)
 
 	for path, want := range map[string][]byte{"testdata/order.avsc": avroBundle, "testdata/shop/v1/order.proto": protoBundle} {
-		if got := must(ReadSchema(path)); !bytes.Equal(got, want) {
+		if got := expect.Must(ReadSchema(path)); !bytes.Equal(got, want) {
 			t.Errorf("the bundle of %s is now\n%s", path, got)
 		}
 	}
@@ -55,8 +56,8 @@ func TestSchemaFilesAsPeopleSaveThem(t *testing.T) {
 		"testdata/every.proto": {"EVERY.PROTO", "every.proto.txt"},
 	} {
 		for _, name := range names {
-			text := string(must(os.ReadFile(source)))
-			want := must(ReadSchema(writeFile(t, name, text)))
+			text := string(expect.Must(os.ReadFile(source)))
+			want := expect.Must(ReadSchema(writeFile(t, name, text)))
 			for form, saved := range savedForms(text) {
 				if got, err := ReadSchema(writeFile(t, name, saved)); err != nil || !bytes.Equal(got, want) {
 					t.Errorf("%s, %s: another bundle, or %v", name, form, err)
@@ -90,7 +91,7 @@ func TestDescriptorSets(t *testing.T) {
 	timestamp, item := protodesc.ToFileDescriptorProto(file.Imports().Get(0)), protodesc.ToFileDescriptorProto(file.Imports().Get(1))
 	every := protodesc.ToFileDescriptorProto(everyDecoder(t, "").source.local.proto.file)
 	setOf := func(files ...*descriptorpb.FileDescriptorProto) string {
-		return writeFile(t, "SET.DESC", string(must(proto.Marshal(&descriptorpb.FileDescriptorSet{File: files}))))
+		return writeFile(t, "SET.DESC", string(expect.Must(proto.Marshal(&descriptorpb.FileDescriptorSet{File: files}))))
 	}
 	value := marshal(t, d, protoOrderJSON)
 	wantDoc(t, fileDecoder(t, Protobuf, setOf(timestamp, item, order), ""), value, protoOrderJSON)
@@ -98,7 +99,7 @@ func TestDescriptorSets(t *testing.T) {
 
 	_, err := ReadSchema(setOf(order))
 	wantUsage(t, err, "lacks shop/v1/item.proto; run protoc with --include_imports")
-	_, err = New(Config{Format: Protobuf, Schema: must(ReadSchema(setOf(item, order, every)))})
+	_, err = New(Config{Format: Protobuf, Schema: expect.Must(ReadSchema(setOf(item, order, every)))})
 	wantUsage(t, err, "give --schema-message, one of test.Every")
 }
 

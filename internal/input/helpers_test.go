@@ -21,13 +21,6 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/schema"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func writeFile(t testing.TB, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)

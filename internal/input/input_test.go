@@ -4,11 +4,13 @@ import (
 	"errors"
 	"net/http"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestConfigMistakes(t *testing.T) {
-	avsc, proto := must(ReadSchema("testdata/order.avsc")), must(ReadSchema("testdata/shop/v1/order.proto"))
-	twins := must(ReadSchema(writeFile(t, "t.proto", `syntax = "proto3"; message A { message X {} } message B { message X {} }`)))
+	avsc, proto := expect.Must(ReadSchema("testdata/order.avsc")), expect.Must(ReadSchema("testdata/shop/v1/order.proto"))
+	twins := expect.Must(ReadSchema(writeFile(t, "t.proto", `syntax = "proto3"; message A { message X {} } message B { message X {} }`)))
 	login, junk := writeFile(t, "auth", "loader:"+password), writeFile(t, "junk", password)
 	const plain, secure = "http://127.0.0.1:8081", "https://127.0.0.1:8081"
 	for _, c := range []struct {

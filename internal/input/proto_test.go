@@ -14,6 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func everyDecoder(t testing.TB, message string) *Decoder {
@@ -28,7 +30,7 @@ func marshal(t testing.TB, d *Decoder, text string) []byte {
 	if err := protojson.Unmarshal([]byte(text), m); err != nil {
 		t.Fatal(err)
 	}
-	return must(proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{}, m))
+	return expect.Must(proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{}, m))
 }
 
 func nested(field protowire.Number, body ...byte) []byte {
@@ -249,7 +251,7 @@ func TestProtobufReadsAsGoogleDoes(t *testing.T) {
 		r, value := rand.New(rand.NewPCG(seed, 1)), []byte{}
 		for range 1 + seed%4 {
 			m := randomMessage(r, dynamicpb.NewMessage(md)).Message().Interface()
-			value = must(proto.MarshalOptions{}.MarshalAppend(value, m))
+			value = expect.Must(proto.MarshalOptions{}.MarshalAppend(value, m))
 		}
 		doc, declared, err := d.Decode(t.Context(), value)
 		if err != nil {
@@ -265,6 +267,6 @@ func TestProtobufReadsAsGoogleDoes(t *testing.T) {
 		if err := proto.Unmarshal(value, merged); err != nil {
 			t.Fatal(err)
 		}
-		wantDoc(t, d, must(proto.MarshalOptions{}.MarshalAppend([]byte{}, merged)), string(doc))
+		wantDoc(t, d, expect.Must(proto.MarshalOptions{}.MarshalAppend([]byte{}, merged)), string(doc))
 	}
 }

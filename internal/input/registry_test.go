@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/schema"
 )
 
@@ -122,8 +123,8 @@ func TestRegistryProtobuf(t *testing.T) {
 	seed := func(id int, text string, refs ...sr.SchemaReference) {
 		fake.SeedSchema(fmt.Sprint("s", id), 1, id, sr.Schema{Type: sr.TypeProtobuf, Schema: text, References: refs})
 	}
-	seed(2, string(must(readFile("testdata/shop/v1/item.proto"))))
-	seed(3, string(must(readFile("testdata/shop/v1/order.proto"))), reference("shop/v1/item.proto", "s2"))
+	seed(2, string(expect.Must(readFile("testdata/shop/v1/item.proto"))))
+	seed(3, string(expect.Must(readFile("testdata/shop/v1/order.proto"))), reference("shop/v1/item.proto", "s2"))
 	seed(4, `syntax = "proto3";
 		import "confluent/meta.proto"; import "confluent/type/decimal.proto"; import "google/type/date.proto";
 		message Row { confluent.type.Decimal sum = 1 [(confluent.field_meta) = {doc: "x"}]; google.type.Date day = 2; }`)
@@ -136,8 +137,8 @@ func TestRegistryProtobuf(t *testing.T) {
 	d := newDecoder(t, Config{Format: Protobuf, Registry: fake.URL()})
 	order := marshal(t, fileDecoder(t, Protobuf, "testdata/shop/v1/order.proto", ""), protoOrderJSON)
 	var header sr.ConfluentHeader
-	wantDoc(t, d, append(must(header.AppendEncode(nil, 3, []int{0})), order...), protoOrderJSON)
-	wantDoc(t, d, append(must(header.AppendEncode(nil, 3, []int{1})), varint(1, 7)...), `{"order_id":7}`)
+	wantDoc(t, d, append(expect.Must(header.AppendEncode(nil, 3, []int{0})), order...), protoOrderJSON)
+	wantDoc(t, d, append(expect.Must(header.AppendEncode(nil, 3, []int{1})), varint(1, 7)...), `{"order_id":7}`)
 	wantDoc(t, d, framed(4, enc(0, nested(2, varint(1, 2024)...))...), `{"sum":null,"day":{"year":2024,"month":0,"day":0}}`)
 	wantDoc(t, d, framed(5, enc(2, 0, 1)...), `{"b":0}`)
 	wantDoc(t, d, framed(6, enc(2, 0, 1)...), `{"a":0}`)
@@ -307,6 +308,6 @@ func TestRegistryTLS(t *testing.T) {
 	_ = wantFailure(t, newDecoder(t, cfg), seven, server.URL)
 
 	cfg.RegistryCert = cfg.RegistryCA
-	cfg.RegistryKey = pemFile("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)))
+	cfg.RegistryKey = pemFile("PRIVATE KEY", expect.Must(x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)))
 	wantDoc(t, newDecoder(t, cfg), seven, sevenJSON)
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -20,16 +21,9 @@ const (
 	plainLogin = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\nsasl.jaas.config=a.b.PlainLoginModule required "
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func write(t testing.TB, text string) string {
 	path := filepath.Join(t.TempDir(), "file")
-	must(0, os.WriteFile(path, []byte(text), 0o600))
+	expect.Must(0, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -62,7 +56,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean":         clean,
 		"CRLF and BOM":  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":            strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16":        must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"UTF-16":        expect.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"loosely typed": "# prod\n\ngroup.id=x\n Security.Protocol : sasl_plaintext \nsasl.mechanism plain\t\nsasl.jaas.config = M REQUIRED userName = 'me' password=s3cr3t \\",
 		"comments":      plainLogin + `/* a="b" */ username="me" password="s3cr3t" ; // until May`,
 		"escapes":       plainLogin + `username="\u006de" password="\\163\\63cr3t";`,
@@ -127,7 +121,7 @@ func TestJoinedLinesAreNotQuoted(t *testing.T) {
 			refused(t, err, key+" runs on into another setting")
 		}
 	}
-	must(Load(Config{File: write(t, "ssl.keystore.location=/etc/a.b/env=prod/keys.jks\n"+tokenURLKey+"=https://idp/token?api.version=2")}))
+	expect.Must(Load(Config{File: write(t, "ssl.keystore.location=/etc/a.b/env=prod/keys.jks\n"+tokenURLKey+"=https://idp/token?api.version=2")}))
 }
 
 func TestProvidedFilesAreUTF8(t *testing.T) {
@@ -139,7 +133,7 @@ func TestProvidedFilesAreUTF8(t *testing.T) {
 
 func TestSlipsAreWarnedOf(t *testing.T) {
 	var log bytes.Buffer
-	must(Load(Config{File: write(t, "security.protcol=SSL\nmax.poll.records=5\nssl.protocol=TLS"), Log: slog.New(slog.NewTextHandler(&log, nil))}))
+	expect.Must(Load(Config{File: write(t, "security.protcol=SSL\nmax.poll.records=5\nssl.protocol=TLS"), Log: slog.New(slog.NewTextHandler(&log, nil))}))
 	if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "did you mean security.protocol?") {
 		t.Error(got)
 	}

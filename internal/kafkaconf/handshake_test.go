@@ -9,6 +9,8 @@ import (
 	"net"
 	"testing"
 	"time"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestCertificatesByJavasRules(t *testing.T) {
@@ -31,14 +33,14 @@ func TestCertificatesByJavasRules(t *testing.T) {
 	} {
 		public, key, _ := ed25519.GenerateKey(nil)
 		template := &x509.Certificate{Subject: pkix.Name{CommonName: c.common}, DNSNames: c.names, NotAfter: time.Now().Add(c.life)}
-		der := must(x509.CreateCertificate(rand.Reader, template, template, public, key))
+		der := expect.Must(x509.CreateCertificate(rand.Reader, template, template, public, key))
 		settings := &TLS{prefix: "ssl.", roots: x509.NewCertPool(), anyHost: c.anyHost}
 		if c.trusted {
-			settings.roots.AddCert(must(x509.ParseCertificate(der)))
+			settings.roots.AddCert(expect.Must(x509.ParseCertificate(der)))
 		}
-		server := must(net.Listen("tcp", "127.0.0.1:0"))
-		client := must(net.Dial("tcp", server.Addr().String()))
-		accepted := tls.Server(must(server.Accept()), &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}})
+		server := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
+		client := expect.Must(net.Dial("tcp", server.Addr().String()))
+		accepted := tls.Server(expect.Must(server.Accept()), &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}})
 		go func() { _ = accepted.Handshake() }()
 
 		if _, err := settings.Secure(t.Context(), client, "k1.example:9093"); c.want != "" {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const bearer = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER\n"
@@ -39,7 +41,7 @@ func TestTokensAreKeptWhileTheyLast(t *testing.T) {
 		"Strimzi": jaas + `oauth.token.endpoint.uri="%s" oauth.client.id=me oauth.client.secret=s3cr3t oauth.scope="a b";`,
 	} {
 		for life, want := range map[string]string{"3600": "t1", "-1": "t2"} {
-			c := must(Load(Config{File: write(t, bearer+fmt.Sprintf(lines, newEndpoint(t)+"?life="+life))}))
+			c := expect.Must(Load(Config{File: write(t, bearer+fmt.Sprintf(lines, newEndpoint(t)+"?life="+life))}))
 			_, _, _ = c.SASL.Authenticate(t.Context(), "")
 			if _, got, err := c.SASL.Authenticate(t.Context(), ""); string(got) != "n,,\x01auth=Bearer "+want+"\x01logicalCluster=c1\x01\x01" {
 				t.Errorf("%s, %s s: got %q, %v", name, life, got, err)

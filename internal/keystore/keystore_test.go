@@ -17,16 +17,11 @@ import (
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/youmark/pkcs8"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const storePassword, keyPassword = "st0re-secret", "k3y-secret"
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 type pair struct {
 	cert *x509.Certificate
@@ -36,11 +31,11 @@ type pair struct {
 func issue(name string, by *pair) *pair {
 	p := &pair{&x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, NotAfter: time.Now().Add(time.Hour),
-	}, must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	}, expect.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
 	if by == nil {
 		by = p
 	}
-	p.cert = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, p.cert, by.cert, p.key.Public(), by.key))))
+	p.cert = expect.Must(x509.ParseCertificate(expect.Must(x509.CreateCertificate(rand.Reader, p.cert, by.cert, p.key.Public(), by.key))))
 	return p
 }
 
@@ -59,7 +54,7 @@ func block(kind string, der []byte) string {
 // stores returns leaf's key with the jumbled certificates, in every form.
 func stores() map[string][]byte {
 	var chain string
-	key := must(x509.MarshalPKCS8PrivateKey(leaf.key))
+	key := expect.Must(x509.MarshalPKCS8PrivateKey(leaf.key))
 	entry := jks.PrivateKeyEntry{PrivateKey: key}
 	for _, c := range jumbled {
 		chain += "subject=" + c.Subject.String() + "\n" + block("CERTIFICATE", c.Raw)
@@ -67,17 +62,17 @@ func stores() map[string][]byte {
 	}
 	var java bytes.Buffer
 	store := jks.New()
-	must(0, errors.Join(store.SetPrivateKeyEntry("me", entry, []byte(keyPassword)), store.Store(&java, []byte(storePassword))))
+	expect.Must(0, errors.Join(store.SetPrivateKeyEntry("me", entry, []byte(keyPassword)), store.Store(&java, []byte(storePassword))))
 	plain := chain + block("PRIVATE KEY", key)
 	return map[string][]byte{
 		"JKS":           java.Bytes(),
-		"PKCS12":        must(pkcs12.Modern2023.Encode(leaf.key, jumbled[0], jumbled[1:], storePassword)),
-		"old PKCS12":    must(pkcs12.LegacyRC2.Encode(leaf.key, jumbled[0], jumbled[1:], storePassword)),
+		"PKCS12":        expect.Must(pkcs12.Modern2023.Encode(leaf.key, jumbled[0], jumbled[1:], storePassword)),
+		"old PKCS12":    expect.Must(pkcs12.LegacyRC2.Encode(leaf.key, jumbled[0], jumbled[1:], storePassword)),
 		"PEM":           []byte(plain),
 		"Windows PEM":   []byte("\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n")),
 		"one-line PEM":  []byte(strings.ReplaceAll(plain, "\n", " ")),
-		"EC PEM":        []byte(block("EC PRIVATE KEY", must(x509.MarshalECPrivateKey(leaf.key))) + chain),
-		"encrypted PEM": []byte(chain + block("ENCRYPTED PRIVATE KEY", must(pkcs8.MarshalPrivateKey(leaf.key, []byte(keyPassword), nil)))),
+		"EC PEM":        []byte(block("EC PRIVATE KEY", expect.Must(x509.MarshalECPrivateKey(leaf.key))) + chain),
+		"encrypted PEM": []byte(chain + block("ENCRYPTED PRIVATE KEY", expect.Must(pkcs8.MarshalPrivateKey(leaf.key, []byte(keyPassword), nil)))),
 	}
 }
 
@@ -108,8 +103,8 @@ func TestRefusals(t *testing.T) {
 		{string(all["encrypted PEM"]), "", "", ErrKeyPassword.Error()},
 		{string(all["JKS"][:200]), storePassword, "", "damaged JKS"},
 		{string(all["PKCS12"][:200]), storePassword, "", "not a PKCS12 store"},
-		{string(must(pkcs12.Modern2023.EncodeTrustStore(jumbled, storePassword))), storePassword, "", "is it the trust store?"},
-		{certificate + block("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(leaf.key))), "", "", "no certificate for its key"},
+		{string(expect.Must(pkcs12.Modern2023.EncodeTrustStore(jumbled, storePassword))), storePassword, "", "is it the trust store?"},
+		{certificate + block("PRIVATE KEY", expect.Must(x509.MarshalPKCS8PrivateKey(leaf.key))), "", "", "no certificate for its key"},
 		{strings.Replace(certificate, "M", "?", 1), "", "", "CERTIFICATE is damaged"},
 		{"-----BEGIN RSA PRIVATE KEY-----\nDEK-Info: x\n-----END RSA", "", "", "openssl pkcs8"},
 		{jceksMagic, "", "", "keytool -importkeystore"},

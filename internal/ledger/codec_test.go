@@ -14,17 +14,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 var gzipLines = output.Encoding{Format: "lines", Codec: "gzip"}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func same(t *testing.T, want, got any) {
 	t.Helper()
@@ -36,7 +30,7 @@ func same(t *testing.T, want, got any) {
 // version1 returns the entries of testdata/v1.jsonl, and their lines.
 func version1(t testing.TB) ([]*Entry, [][]byte) {
 	data, err := os.ReadFile("testdata/v1.jsonl")
-	check(t, err)
+	expect.OK(t, err)
 	at := time.Date(2024, 3, 10, 12, 0, 0, 0, time.UTC)
 	loaded := Range{
 		Kind: Load, From: 100, To: 121, Era: 1, TopicID: "t1", Origin: "an offset in ZooKeeper",
@@ -71,10 +65,10 @@ func TestVersion1(t *testing.T) {
 	entries, lines := version1(t)
 	for i, want := range entries {
 		encoded, err := Encode(want)
-		check(t, err)
+		expect.OK(t, err)
 		for _, data := range [][]byte{lines[i], encoded} {
 			got, err := Decode(data)
-			check(t, err)
+			expect.OK(t, err)
 			same(t, want, got)
 		}
 	}
@@ -153,7 +147,7 @@ func FuzzDecode(f *testing.F) {
 			// Go reads some time zones that it will not write.
 			if encoded, err := Encode(e); err == nil {
 				again, err := Decode(encoded)
-				check(t, err)
+				expect.OK(t, err)
 				same(t, e, again)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -141,9 +142,9 @@ func TestFoldingChangesNoAccount(t *testing.T) {
 			folded.Apply(e)
 			if rng.IntN(5) == 0 {
 				data, err := Encode(fold(&folded))
-				check(t, err)
+				expect.OK(t, err)
 				e, err = Decode(data)
-				check(t, errors.Join(err, errors.Join(folded.Flaws...)))
+				expect.OK(t, errors.Join(err, errors.Join(folded.Flaws...)))
 				folded = *history(e)
 			}
 		}

@@ -7,25 +7,26 @@ import (
 	"path"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
 func overwrite(t *testing.T, l Ledger, n int64, data []byte) {
 	t.Helper()
-	check(t, l.FS.MkdirAll(t.Context(), path.Dir(l.Path(n))))
-	check(t, l.FS.RemoveAll(t.Context(), l.Path(n)))
+	expect.OK(t, l.FS.MkdirAll(t.Context(), path.Dir(l.Path(n))))
+	expect.OK(t, l.FS.RemoveAll(t.Context(), l.Path(n)))
 	f, err := l.FS.Create(t.Context(), l.Path(n))
-	check(t, err)
+	expect.OK(t, err)
 	_, err = f.Write(data)
-	check(t, errors.Join(err, f.Close()))
+	expect.OK(t, errors.Join(err, f.Close()))
 }
 
 func encode(t *testing.T, n int64, e *Entry) []byte {
 	t.Helper()
 	e.Number = n
 	data, err := Encode(e)
-	check(t, err)
+	expect.OK(t, err)
 	return data
 }
 
@@ -41,7 +42,7 @@ func filled(t *testing.T, last int64) Ledger {
 func read(t *testing.T, l Ledger, last int64) *History {
 	t.Helper()
 	h := new(History)
-	check(t, l.Update(t.Context(), h, last))
+	expect.OK(t, l.Update(t.Context(), h, last))
 	return h
 }
 
@@ -57,7 +58,7 @@ func wantBeyond(t *testing.T, l Ledger, want bool, numbers ...int64) {
 func TestUpdateInSteps(t *testing.T) {
 	l, h := filled(t, perShelf+5), new(History)
 	for _, last := range []int64{1, 1, perShelf - 1, perShelf, perShelf + 5} {
-		check(t, l.Update(t.Context(), h, last))
+		expect.OK(t, l.Update(t.Context(), h, last))
 		wantFlaws(t, h)
 		same(t, []Range{load(0, last).Range}, h.Ranges)
 		same(t, []int64{last, last, last}, []int64{h.Last, int64(h.Unfolded), int64(len(h.Files()))})
@@ -67,7 +68,7 @@ func TestUpdateInSteps(t *testing.T) {
 func TestUpdateReportsEachFlawOnce(t *testing.T) {
 	l := filled(t, 10)
 	for _, n := range []int64{1, 5, 6} {
-		check(t, l.FS.RemoveAll(t.Context(), l.Path(n)))
+		expect.OK(t, l.FS.RemoveAll(t.Context(), l.Path(n)))
 	}
 	overwrite(t, l, 3, []byte("{"))
 	overwrite(t, l, 9, encode(t, 8, load(8, 9)))
@@ -93,7 +94,7 @@ func TestNumbersUsedInAnotherTarget(t *testing.T) {
 func TestEmptyLedger(t *testing.T) {
 	l := filled(t, 0)
 	wantBeyond(t, l, false, 0, 5)
-	check(t, l.Prune(t.Context(), 1))
+	expect.OK(t, l.Prune(t.Context(), 1))
 	wantFlaws(t, read(t, l, 2), "1 to 2 are missing")
 }
 
@@ -113,7 +114,7 @@ func TestPruneCanStopAnywhere(t *testing.T) {
 	l := filled(t, folded-1)
 	overwrite(t, l, folded, encode(t, folded, fold(read(t, l, folded-1))))
 	overwrite(t, l, folded+1, encode(t, folded+1, load(folded-1, folded)))
-	check(t, l.FS.MkdirAll(t.Context(), l.shelf(2))) // made for an entry that never came
+	expect.OK(t, l.FS.MkdirAll(t.Context(), l.shelf(2))) // made for an entry that never came
 
 	whole := func() {
 		h := read(t, l, folded+1)
@@ -123,7 +124,7 @@ func TestPruneCanStopAnywhere(t *testing.T) {
 		wantBeyond(t, l, true, 0, 1, perShelf-1, perShelf, perShelf+1, folded-1, folded)
 		wantBeyond(t, l, false, folded+1, folded+2)
 	}
-	check(t, Ledger{watchedFS{l.FS, whole}, l.Dir}.Prune(t.Context(), folded))
+	expect.OK(t, Ledger{watchedFS{l.FS, whole}, l.Dir}.Prune(t.Context(), folded))
 	for _, n := range []int64{1, perShelf - 1, perShelf, folded - 1} {
 		if _, err := l.Read(t.Context(), n); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("entry %d after Prune: %v", n, err)

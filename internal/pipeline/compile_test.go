@@ -15,24 +15,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
 var update = flag.Bool("update", false, "rewrite what the archives in testdata want")
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // repository makes the working directory one with the files of a txtar archive.
 func repository(t *testing.T, archive string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	t.Setenv("HADOOP_CONF_DIR", "hadoop")
-	check(t, txtar.Write(txtar.Parse([]byte(archive+"\n-- hadoop/core-site.xml --\n<configuration/>")), "."))
+	expect.OK(t, txtar.Write(txtar.Parse([]byte(archive+"\n-- hadoop/core-site.xml --\n<configuration/>")), "."))
 }
 
 func compile(t *testing.T, streaming bool) (*Graph, error) {
@@ -42,19 +36,19 @@ func compile(t *testing.T, streaming bool) (*Graph, error) {
 
 func TestGoldenGraphs(t *testing.T) {
 	archives, err := filepath.Glob("testdata/*.txtar")
-	check(t, err)
+	expect.OK(t, err)
 	for _, name := range archives {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			path, err := filepath.Abs(name)
-			check(t, err)
+			expect.OK(t, err)
 			archive, err := txtar.ParseFile(path)
-			check(t, err)
+			expect.OK(t, err)
 			repository(t, string(txtar.Format(archive)))
 			got := describe(t, bytes.Contains(archive.Comment, []byte("type: streaming")))
 			want := &archive.Files[len(archive.Files)-1]
 			if *update {
 				want.Data = []byte(got)
-				check(t, os.WriteFile(path, txtar.Format(archive), 0o600))
+				expect.OK(t, os.WriteFile(path, txtar.Format(archive), 0o600))
 			}
 			if diff := cmp.Diff(string(want.Data), got); diff != "" {
 				t.Error(diff)
@@ -82,11 +76,11 @@ func describe(t *testing.T, streaming bool) string {
 	for key := range sqlDefaults {
 		delete(p.Session.Defaults, key)
 	}
-	check(t, out.Encode(p.Session))
+	expect.OK(t, out.Encode(p.Session))
 	for i, s := range g.Steps {
 		fmt.Fprintln(&b, strings.TrimSpace(s.Name+" "+s.Subject))
 		b.WriteString("  ")
-		check(t, out.Encode(p.Steps[i]))
+		expect.OK(t, out.Encode(p.Steps[i]))
 	}
 	return b.String()
 }
@@ -97,9 +91,9 @@ jobLocation: jobs, dataLocation: data
 -- etc/jobs/a.json --
 queryPlan: [[{queryName: readFromFile, parameters: {input: in, format: json}}]]`)
 	g, err := Compile(t.Context(), Request{Config: "etc/application.conf", Jobs: []string{"a.json", "a"}})
-	check(t, err)
+	expect.OK(t, err)
 	want, err := filepath.Abs("etc/data/in")
-	check(t, err)
+	expect.OK(t, err)
 	if got := g.plan().Steps; len(got) != 1 || got[0].Source.Inputs[0].Path != "file://"+want {
 		t.Errorf("got %+v", got)
 	}
@@ -110,7 +104,7 @@ func TestCheckpointsStayWhenOtherStepsChange(t *testing.T) {
 	checkpoint := func(plan string) string {
 		repository(t, "-- application.conf --\njobLocation: jobs, kafka.broker: b, spark.streamingCheckpointLocation: c\n-- jobs/a.json --\nqueryPlan: "+plan)
 		g, err := compile(t, true)
-		check(t, err)
+		expect.OK(t, err)
 		return g.Steps[len(g.Steps)-1].Checkpoint
 	}
 	alone := checkpoint(`[[{queryName: readFromKafka, parameters.kafka.topic: "a,b"}], [` + writer + `]]`)
@@ -171,7 +165,7 @@ queryPlan: `
 
 func TestManualNamesEveryProperty(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/pipeline.md")
-	check(t, err)
+	expect.OK(t, err)
 	for name := range properties {
 		if key := name[strings.LastIndex(name, ".")+1:]; !bytes.Contains(manual, []byte(key+"`")) {
 			t.Errorf("the manual lacks %s", name)
@@ -183,7 +177,7 @@ func FuzzCompile(f *testing.F) {
 	archives, _ := filepath.Glob("testdata/*.txtar")
 	for _, name := range archives {
 		archive, err := txtar.ParseFile(name)
-		check(f, err)
+		expect.OK(f, err)
 		for _, file := range archive.Files {
 			if file.Name == "jobs/job.json" {
 				f.Add(string(file.Data), true)
@@ -195,7 +189,7 @@ func FuzzCompile(f *testing.F) {
 			return
 		}
 		repository(t, "-- application.conf --\njobLocation: jobs, queryLocation: ., schemaLocation: jobs\n-- count --\nSELECT 1\n-- jobs/x --")
-		check(t, os.WriteFile("jobs/wide.json", []byte(job), 0o600))
+		expect.OK(t, os.WriteFile("jobs/wide.json", []byte(job), 0o600))
 		g, err := compile(t, streaming)
 		for _, s := range g.Steps {
 			if s.Input >= s.ID || err == nil && s.Role == Writer && s.Input == 0 {

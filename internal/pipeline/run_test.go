@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 )
 
@@ -60,14 +61,14 @@ queryPlan: [[{queryName: readFromFile, parameters: {input: in, timeStampField: t
 func runFake(ctx context.Context, t *testing.T, parameters, files, script string, opts RunOptions) (*Summary, error) {
 	t.Helper()
 	self, err := os.Executable()
-	check(t, err)
+	expect.OK(t, err)
 	repository(t, fmt.Sprintf(fakeRepository, parameters)+files)
-	check(t, os.WriteFile("spark/bin/spark-submit", []byte("#!/bin/sh\nFAKE_SPARK=$SCRIPT exec \"$SELF\" \"$@\""), 0o700))
+	expect.OK(t, os.WriteFile("spark/bin/spark-submit", []byte("#!/bin/sh\nFAKE_SPARK=$SCRIPT exec \"$SELF\" \"$@\""), 0o700))
 	for name, value := range map[string]string{"SPARK_HOME": "spark", "SCRIPT": script, "SELF": self, "GORACE": "atexit_sleep_ms=0"} {
 		t.Setenv(name, value)
 	}
 	g, err := compile(t, false)
-	check(t, err)
+	expect.OK(t, err)
 	return g.Run(ctx, opts)
 }
 
@@ -138,10 +139,10 @@ func TestOnlyCompleteBucketsAreRead(t *testing.T) {
 		"partitionKey: d, dateRange {startDate: 2024-03-02, endDate: 2024-03-04}": {"d=2024-03-02", "c.gz", "data/in/d=2024-03-03 data/in/d=2024-03-04"},
 	} {
 		summary, err := runFake(t.Context(), t, "completeOnly: true, "+parameters, tree, finishes, RunOptions{Codecs: []string{"a.B", "c.D"}})
-		check(t, err)
+		expect.OK(t, err)
 		var sent plan
 		text, err := os.ReadFile("plan.json")
-		check(t, errors.Join(err, json.Unmarshal(text, &sent)))
+		expect.OK(t, errors.Join(err, json.Unmarshal(text, &sent)))
 		in := sent.Steps[0].Source.Inputs[0]
 		got := []string{strings.Join(in.Folders, " "), strings.Join(in.Files, " "), strings.Join(summary.Incomplete, " ")}
 		if diff := cmp.Diff(want, got); diff != "" || !cmp.Equal(sent.Session.Codecs, []string{"a.B", "c.D"}) {

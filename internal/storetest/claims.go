@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
 
@@ -21,7 +22,7 @@ func owner(partition int) offsets.Key {
 func wantHolder(t *testing.T, s offsets.Store, key offsets.Key, purpose string) {
 	t.Helper()
 	h, err := s.Holder(t.Context(), key)
-	check(t, err)
+	expect.OK(t, err)
 	if (h == nil) != (purpose == "") || h != nil && h.Purpose != purpose {
 		t.Fatalf("%v is held by %+v; want %q", key, h, purpose)
 	}
@@ -52,7 +53,7 @@ func liveHolder(t *testing.T, g Group) {
 	for _, key := range []offsets.Key{owner(0), {Kind: "compact", Partition: -1}} {
 		start := time.Now().Truncate(time.Second)
 		release, err := a.Claim(t.Context(), key, purpose)
-		check(t, err)
+		expect.OK(t, err)
 		wantHolder(t, b, key, purpose)
 		for _, s := range []offsets.Store{a, b} {
 			_, err = s.Claim(t.Context(), key, "reset")
@@ -67,7 +68,7 @@ func liveHolder(t *testing.T, g Group) {
 		release()
 		wantHolder(t, b, key, "")
 		_, err = b.Claim(t.Context(), key, "reset")
-		check(t, err)
+		expect.OK(t, err)
 		release()
 		wantHolder(t, a, key, "reset")
 	}
@@ -85,11 +86,11 @@ func oneWinner(t *testing.T, g Group) {
 func closeGivesUp(t *testing.T, g Group) {
 	a, b := g.Open(t), g.Open(t)
 	release, err := a.Claim(t.Context(), owner(0), "first")
-	check(t, err)
-	check(t, a.Close())
+	expect.OK(t, err)
+	expect.OK(t, a.Close())
 	wantHolder(t, b, owner(0), "")
 	_, err = b.Claim(t.Context(), owner(0), "second")
-	check(t, err)
+	expect.OK(t, err)
 	release()
 	wantHolder(t, b, owner(0), "second")
 	if _, err := a.Claim(t.Context(), owner(1), "late"); err == nil {

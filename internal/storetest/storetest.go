@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
 
@@ -37,22 +38,15 @@ var state = offsets.Key{Kind: offsets.State, Topic: "clicks", Partition: 3}
 // Open returns a Store that is closed when the test ends.
 func (g Group) Open(t *testing.T) offsets.Store {
 	s, _ := g()
-	t.Cleanup(func() { check(t, s.Close()) })
+	t.Cleanup(func() { expect.OK(t, s.Close()) })
 	return s
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // Want fails the test unless key holds value and offset, and returns its Node.
 func Want(t *testing.T, s offsets.Store, key offsets.Key, value []byte, offset int64) offsets.Node {
 	t.Helper()
 	n, err := s.Get(t.Context(), key)
-	check(t, err)
+	expect.OK(t, err)
 	if !bytes.Equal(n.Value, value) || (n.Value == nil) != (value == nil) || n.Offset != offset {
 		t.Fatalf("%s holds %.40q (nil: %t) at offset %d; want %.40q at %d", s.Locate(key), n.Value, n.Value == nil, n.Offset, value, offset)
 	}

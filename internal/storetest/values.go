@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
 
@@ -29,7 +30,7 @@ func values(t *testing.T, g Group) {
 	for _, value := range [][]byte{largest, {}, []byte("\n\x00two\r\nlines\n"), largest} {
 		var err error
 		n, err = a.Put(t.Context(), state, n, value)
-		check(t, err)
+		expect.OK(t, err)
 		same(t, Want(t, b, state, value, -1), n)
 	}
 }
@@ -40,10 +41,10 @@ func commits(t *testing.T, g Group) {
 	for _, offset := range []int64{0, math.MaxInt64, 7, 7} {
 		var err error
 		n, err = a.Commit(t.Context(), state, n, []byte("done"), offset)
-		check(t, err)
+		expect.OK(t, err)
 		same(t, Want(t, b, state, []byte("done"), offset), n)
 		n, err = b.Put(t.Context(), state, n, []byte("intent"))
-		check(t, err)
+		expect.OK(t, err)
 		same(t, Want(t, a, state, []byte("intent"), offset), n)
 	}
 }
@@ -54,7 +55,7 @@ func conflicts(t *testing.T, g Group) {
 	seen := []offsets.Node{Want(t, a, state, nil, -1)}
 	for range 3 {
 		n, err := a.Put(t.Context(), state, seen[len(seen)-1], value)
-		check(t, err)
+		expect.OK(t, err)
 		for _, stale := range seen {
 			_, err = b.Put(t.Context(), state, stale, value)
 			wantConflict(t, "Put after "+stale.Version, err)
@@ -79,7 +80,7 @@ func keysAreApart(t *testing.T, g Group) {
 	}
 	for _, key := range keys {
 		_, err := s.Put(t.Context(), key, offsets.Node{}, []byte(s.Locate(key)))
-		check(t, err)
+		expect.OK(t, err)
 	}
 	for _, key := range keys {
 		Want(t, s, key, []byte(s.Locate(key)), -1)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
 
@@ -54,7 +55,7 @@ func Race(t *testing.T, rounds int, stores ...offsets.Store) *Outcomes {
 func (o *Outcomes) Check(t *testing.T, s offsets.Store) {
 	t.Helper()
 	n, err := s.Get(t.Context(), state)
-	check(t, err)
+	expect.OK(t, err)
 	words := strings.Fields(string(n.Value))
 	if max(n.Offset, 0) != int64(len(words)) {
 		t.Errorf("the offset is %d beside %d words", n.Offset, len(words))
@@ -70,7 +71,7 @@ func (o *Outcomes) Check(t *testing.T, s offsets.Store) {
 		}
 	}
 	_, err = s.Put(t.Context(), state, n, n.Value)
-	check(t, err)
+	expect.OK(t, err)
 }
 
 func writers(t *testing.T, g Group) {

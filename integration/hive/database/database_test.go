@@ -15,6 +15,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/database"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 )
 
@@ -50,7 +51,7 @@ func TestMigrationsRunOnceAndNewerTablesAreRefused(t *testing.T) {
 					return db.Close()
 				})
 			}
-			product.Check(t, rivals.Wait())
+			expect.OK(t, rivals.Wait())
 			if cfg.File != "" {
 				product.Equal(t, "the file has its name as typed", servers.Must(os.Stat(cfg.File)).Size() > 0, true)
 			}
@@ -76,7 +77,7 @@ func TestMigrationsRunOnceAndNewerTablesAreRefused(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	wrongPassword, missing, text := mariaDB(), mariaDB(), database.Config{File: filepath.Join(t.TempDir(), "notes.txt")}
 	wrongPassword.Password, missing.Name = "wr0ng", "missing"
-	product.Check(t, os.WriteFile(text.File, []byte(strings.Repeat("notes\n", 100)), 0o600))
+	expect.OK(t, os.WriteFile(text.File, []byte(strings.Repeat("notes\n", 100)), 0o600))
 	for want, cfg := range map[string]database.Config{"check the password": wrongPassword, "CREATE DATABASE": missing, "not an SQLite": text} {
 		_, err := database.Open(t.Context(), cfg, schema("CREATE TABLE t (n INT)"))
 		if !errors.Is(err, loader.ErrUsage) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "wr0ng") {

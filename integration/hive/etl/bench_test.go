@@ -15,6 +15,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 var benchRows = flag.Int("rows", 1_000_000, "rows in each run of BenchmarkRun")
@@ -68,8 +69,8 @@ func (s *site) sales(rows int) string {
 		at := time.Date(2024, 3, 1, 0, 0, random.IntN(10*86400), 0, time.UTC)
 		fmt.Fprintf(w, "%d,%s,\"Customer %d, Ltd.\",item-%d,%d,%.2f\n", id, at.Format(time.DateTime), random.IntN(1e5), random.IntN(1e4), 1+random.IntN(20), 500*random.Float64())
 	}
-	product.Check(s, w.Flush())
-	product.Check(s, f.Close())
+	expect.OK(s, w.Flush())
+	expect.OK(s, f.Close())
 	return name
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -48,16 +49,16 @@ func (s *site) defineAt(hiveURL, more, processes string) {
 
 func (s *site) write(name, text string) string {
 	name = filepath.Join(s.shell.Dir, name)
-	product.Check(s, os.WriteFile(name, []byte(text), 0o600))
+	expect.OK(s, os.WriteFile(name, []byte(text), 0o600))
 	return name
 }
 
 // put writes a file to HDFS.
 func (s *site) put(name, text string) {
-	product.Check(s, s.fs.MkdirAll(s.Context(), path.Dir(name)))
+	expect.OK(s, s.fs.MkdirAll(s.Context(), path.Dir(name)))
 	f := servers.Must(s.fs.Create(s.Context(), name))
 	servers.Must(io.WriteString(f, text))
-	product.Check(s, f.Close())
+	expect.OK(s, f.Close())
 }
 
 // etl runs a command line that needs no quoting.
@@ -72,7 +73,7 @@ func (s *site) query(sql string) (rows []string) {
 	conn := servers.Must(hive.Open(context.Background(), hive.Config{URL: s.hive.URL}))
 	defer conn.Close()
 	found, err := conn.Query(s.Context(), sql)
-	product.Check(s, err)
+	expect.OK(s, err)
 	for _, row := range found {
 		rows = append(rows, strings.Join(row, "|"))
 	}

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // openSSH serves SFTP on loopback, with an sshd for each connection as inetd
@@ -25,7 +25,7 @@ func (s *site) openSSH() (addr, login string) {
 		s.Fatal("this test needs OpenSSH's sshd; on Debian, the package openssh-server:", err)
 	}
 	if os.Geteuid() == 0 {
-		product.Check(s, os.MkdirAll("/run/sshd", 0o755)) // as its service would
+		expect.OK(s, os.MkdirAll("/run/sshd", 0o755)) // as its service would
 	}
 	hostKey, hostFile := s.newKey("host.key")
 	userKey, _ := s.newKey("user.key")
@@ -54,6 +54,6 @@ func (s *site) openSSH() (addr, login string) {
 
 func (s *site) newKey(name string) (public ssh.PublicKey, file string) {
 	key, private, err := ed25519.GenerateKey(nil)
-	product.Check(s, err)
+	expect.OK(s, err)
 	return servers.Must(ssh.NewPublicKey(key)), s.write(name, string(pem.EncodeToMemory(servers.Must(ssh.MarshalPrivateKey(private, "")))))
 }

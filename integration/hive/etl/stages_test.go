@@ -13,6 +13,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const awkward = `
@@ -120,7 +121,7 @@ func TestFromKafkaToBase(t *testing.T) {
 	}
 	for id, meta := range []string{`{"page":"/"}`, `{}`} {
 		record := kgo.StringRecord(fmt.Sprintf(`{"id":%d,"ts":"2024-03-10","meta":%s}`, id, meta))
-		product.Check(t, client.ProduceSync(t.Context(), record).FirstErr())
+		expect.OK(t, client.ProduceSync(t.Context(), record).FirstErr())
 		loader("load")
 		s.etl(0, "ingest "+target).Says(": 1 row")
 	}

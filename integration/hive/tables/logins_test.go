@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 )
 
@@ -43,7 +44,7 @@ func TestPasswordOverTLS(t *testing.T) {
 	// A setting that only beeline knows sends the same login through it. This
 	// script keeps its command line.
 	spy := s.file("beeline", fmt.Sprintf("#!/bin/sh\necho \"$@\" >>\"$0.args\"\nexec '%s' \"$@\"\n", servers.Must(servers.Shared().Beeline())))
-	product.Check(t, os.Chmod(spy, 0o700))
+	expect.OK(t, os.Chmod(spy, 0o700))
 	scratch := t.TempDir()
 	s.shell.Env = append(s.shell.Env, "PATH="+filepath.Dir(spy)+":"+os.Getenv("PATH"), "TMPDIR="+scratch)
 	s.produce("clicks", 0, click(2))
@@ -64,7 +65,7 @@ func TestKerberosThroughBeeline(t *testing.T) {
 	s := newSite(t, "clicks", "visits")
 	cache := servers.Must(kdc.TicketCache("loader", time.Hour))
 	withTicket := s.file("beeline", fmt.Sprintf("#!/bin/sh\nKRB5CCNAME='%s' exec '%s' \"$@\"\n", cache, beeline))
-	product.Check(t, os.Chmod(withTicket, 0o700))
+	expect.OK(t, os.Chmod(withTicket, 0o700))
 	s.connect(hive.Config{URL: server.URL, Beeline: withTicket})
 
 	s.produce("clicks", 0, `{"n":1,"ts":"2024-03-01","who":{"a":1}}`)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hivetable"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
@@ -37,7 +38,7 @@ type site struct {
 // newSite has the topics with four partitions each, and no Hive yet.
 func newSite(t *testing.T, topics ...string) *site {
 	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(4, topics...))
-	product.Check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(kafka.Close)
 	name := strings.ToLower(strings.NewReplacer("/", "_", "-", "_").Replace(t.Name()))
 	return &site{
@@ -59,8 +60,8 @@ func (s *site) connect(cfg hive.Config) {
 	var err error
 	s.url = cfg.URL
 	s.conn, err = hive.Open(s.Context(), cfg)
-	product.Check(s, err)
-	s.Cleanup(func() { product.Check(s, s.conn.Close()) })
+	expect.OK(s, err)
+	s.Cleanup(func() { expect.OK(s, s.conn.Close()) })
 }
 
 // run is a subtest on the same site.
@@ -83,9 +84,9 @@ func (s *site) produce(topic string, partition int32, values ...string) {
 func (s *site) send(records ...*kgo.Record) {
 	s.Helper()
 	client, err := kgo.NewClient(kgo.SeedBrokers(s.kafka.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DisableClientMetrics())
-	product.Check(s, err)
+	expect.OK(s, err)
 	defer client.Close()
-	product.Check(s, client.ProduceSync(context.Background(), records...).FirstErr())
+	expect.OK(s, client.ProduceSync(context.Background(), records...).FirstErr())
 }
 
 // start starts a load. The URL, which may hold passwords, is in its environment.
@@ -111,7 +112,7 @@ func (s *site) changes(args ...string) []hivetable.Change {
 func (s *site) query(sql string) (lines []string) {
 	s.Helper()
 	rows, err := s.conn.Query(s.Context(), strings.ReplaceAll(sql, "$db", s.database))
-	product.Check(s, err)
+	expect.OK(s, err)
 	for _, row := range rows {
 		lines = append(lines, strings.Join(row, "|"))
 	}
@@ -126,7 +127,7 @@ func (s *site) gives(sql string, want ...string) {
 
 func (s *site) openTarget() *output.Target {
 	target, err := output.OpenTarget(s.Context(), output.TargetConfig{URL: s.target})
-	product.Check(s, err)
+	expect.OK(s, err)
 	s.Cleanup(func() { _ = target.FS.Close() })
 	return target
 }
@@ -140,6 +141,6 @@ func (s *site) has(name string) bool {
 
 func (s *site) file(name, text string) string {
 	path := s.TempDir() + "/" + name
-	product.Check(s, os.WriteFile(path, []byte(text), 0o600))
+	expect.OK(s, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/hive"
 )
 
@@ -35,7 +36,7 @@ func TestCatchingUp(t *testing.T) {
 	// A dropped table comes back whole, but for the directories that are gone.
 	s.query("DROP TABLE $db.clicks")
 	target := s.openTarget()
-	product.Check(t, target.FS.RemoveAll(t.Context(), target.Root+"/clicks/d=2024-03-01"))
+	expect.OK(t, target.FS.RemoveAll(t.Context(), target.Root+"/clicks/d=2024-03-01"))
 	s.load(0, "-t", "clicks").Says("created and told of 2 partitions")
 	s.gives(selectN, "2", "3")
 	if s.has("clicks/d=2024-03-01") {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const ticketLife = 10 * time.Second
@@ -31,7 +32,7 @@ func TestHighAvailability(t *testing.T) {
 
 func erasureCoding(t *testing.T, c *servers.SecureHDFS) {
 	j := newJob(t, c, c.URL).as("loader").produce(5, 500_000)
-	check(t, admin(t, c).Mkdir(j.root, 0o777))
+	expect.OK(t, admin(t, c).Mkdir(j.root, 0o777))
 	servers.Must(c.Hadoop("ec", "-setPolicy", "-path", j.root, "-policy", "XOR-2-1-1024k"))
 	j.exits(2).Says(j.root+" uses erasure coding", "webhdfs://")
 
@@ -57,9 +58,11 @@ func observer(t *testing.T, c *servers.SecureHDFS) {
 // NameNode. The first failover is orderly, and the second follows a crash.
 func failoverAndBack(t *testing.T, c *servers.SecureHDFS) {
 	keytab(c, "brief")
-	check(t, c.KDC.Admin("modprinc", "-maxlife", ticketLife.String(), "brief"))
+	expect.OK(t, c.KDC.Admin("modprinc", "-maxlife", ticketLife.String(), "brief"))
 	cache := filepath.Join(t.TempDir(), "cache")
-	kinit := func(life time.Duration) { check(t, os.Rename(servers.Must(c.KDC.TicketCache("loader", life)), cache)) }
+	kinit := func(life time.Duration) {
+		expect.OK(t, os.Rename(servers.Must(c.KDC.TicketCache("loader", life)), cache))
+	}
 	jobs := []job{
 		newJob(t, c, c.URL).as("brief").stages(5),
 		newJob(t, c, "swebhdfs://khl").as("brief").stages(5),
@@ -92,14 +95,14 @@ func failoverAndBack(t *testing.T, c *servers.SecureHDFS) {
 	time.Sleep(ticketLife)
 
 	release(2)
-	check(t, c.Failover())
+	expect.OK(t, c.Failover())
 	published(3)
 	cached.release(1)
 	expiring.Exits(1).Says("ticket has expired", "--keytab")
 
 	release(4)
 	c.Active().Kill()
-	check(t, c.Failover())
+	expect.OK(t, c.Failover())
 	release(5)
 	for i, j := range jobs {
 		runs[i].Exits(0)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // A job loads a topic of one partition into one directory, which also keeps its progress.
@@ -44,11 +45,11 @@ var jobs atomic.Int32
 func newJob(t *testing.T, c *servers.SecureHDFS, base string) job {
 	t.Helper()
 	kafka, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, topic))
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(kafka.Close)
 	f := &feed{broker: kafka.ListenAddrs()[0]}
 	f.producer, err = kgo.NewClient(kgo.SeedBrokers(f.broker), kgo.DefaultProduceTopic(topic), kgo.ProducerLinger(0), kgo.DisableClientMetrics())
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(f.producer.Close)
 	f.slowFrom.Store(1 << 62)
 	kafka.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
@@ -92,7 +93,7 @@ func (j job) produce(count, size int) job {
 	for range count {
 		value := fmt.Sprintf(`{"ts":"2024-03-10T12:00:00Z","n":"%06d","pad":"%s"}`, len(j.values), strings.Repeat("x", size))
 		j.values = append(j.values, value)
-		check(j.t, j.producer.ProduceSync(j.t.Context(), kgo.StringRecord(value)).FirstErr())
+		expect.OK(j.t, j.producer.ProduceSync(j.t.Context(), kgo.StringRecord(value)).FirstErr())
 	}
 	return j
 }
@@ -151,10 +152,10 @@ func (j job) lines() (lines []string) {
 	j.t.Helper()
 	client := admin(j.t, j.cluster)
 	entries, err := client.ReadDir(j.bucket())
-	check(j.t, err)
+	expect.OK(j.t, err)
 	for _, fi := range slices.DeleteFunc(entries, hidden) {
 		data, err := client.ReadFile(path.Join(j.bucket(), fi.Name()))
-		check(j.t, err)
+		expect.OK(j.t, err)
 		lines = append(lines, strings.Fields(string(data))...)
 	}
 	return lines

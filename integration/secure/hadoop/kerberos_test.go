@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 // A tap relays connections to a server, and keeps what the clients send.
@@ -27,7 +28,7 @@ type tap struct {
 
 func newTap(t *testing.T, server string) *tap {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	tap := &tap{addr: listener.Addr().String()}
 	go func() {
@@ -103,7 +104,7 @@ func TestWaysToLogIn(t *testing.T) {
 	j.given("--keytab", keytab(c, "other", "loader"), "--principal", "loader@"+c.KDC.Realm).loads()
 
 	fi, err := admin(t, c).Stat(j.bucket())
-	check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "owner", fi.(*hdfs.FileInfo).Owner(), "loader")
 	j.as("other").exits(1).Says("permission denied", "other@"+c.KDC.Realm, "another principal")
 }
@@ -112,8 +113,8 @@ func TestRelativePathIsUnderTheShortName(t *testing.T) {
 	t.Parallel()
 	c := shared()
 	root := admin(t, c)
-	check(t, root.MkdirAll("/user/etl", 0o755))
-	check(t, root.Chown("/user/etl", "etl", ""))
+	expect.OK(t, root.MkdirAll("/user/etl", 0o755))
+	expect.OK(t, root.Chown("/user/etl", "etl", ""))
 	j := newJob(t, c, "").given("--principal", "etl/_HOST", "--keytab",
 		keytab(c, "etl/elsewhere", "etl/"+strings.ToLower(servers.Must(os.Hostname()))))
 	j.root, j.target = "/user/etl/landing", "landing"
@@ -125,12 +126,12 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	c := shared()
 	kdc, skewed := c.KDC, servers.Must(servers.Shared().SkewedKDC())
 	gone, stale, locked := keytab(c, "gone"), keytab(c, "stale"), keytab(c, "locked", "nn/localhost")
-	check(t, kdc.Admin("delprinc", "-force", "gone"))
-	check(t, kdc.Admin("cpw", "-randkey", "stale"))
-	check(t, kdc.Admin("modprinc", "-allow_tix", "locked"))
+	expect.OK(t, kdc.Admin("delprinc", "-force", "gone"))
+	expect.OK(t, kdc.Admin("cpw", "-randkey", "stale"))
+	expect.OK(t, kdc.Admin("modprinc", "-allow_tix", "locked"))
 	noKDC := filepath.Join(t.TempDir(), "krb5.conf")
 	conf := strings.Replace(string(servers.Must(os.ReadFile(kdc.Config))), kdc.Addr, servers.Must(servers.Shared().ClosedPort()), 1)
-	check(t, os.WriteFile(noKDC, []byte(conf), 0o600))
+	expect.OK(t, os.WriteFile(noKDC, []byte(conf), 0o600))
 	expired := newJob(t, c, "").withTicket(time.Second)
 	time.Sleep(2 * time.Second)
 

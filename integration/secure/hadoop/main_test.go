@@ -12,6 +12,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -24,8 +25,6 @@ func TestMain(m *testing.M) {
 	os.Exit(product.Main(m))
 }
 
-var check = product.Check
-
 // shared has privacy, and no test disturbs it.
 func shared() *servers.SecureHDFS { return servers.Must(servers.Shared().SecureHDFS()) }
 
@@ -33,7 +32,7 @@ func shared() *servers.SecureHDFS { return servers.Must(servers.Shared().SecureH
 func own(t *testing.T, opts servers.HDFSOptions) *servers.SecureHDFS {
 	t.Helper()
 	c, err := servers.Shared().StartSecureHDFS(opts)
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(c.Stop)
 	return c
 }
@@ -41,7 +40,7 @@ func own(t *testing.T, opts servers.HDFSOptions) *servers.SecureHDFS {
 func admin(t *testing.T, c *servers.SecureHDFS) *hdfs.Client {
 	t.Helper()
 	client, err := c.Admin()
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -58,7 +57,7 @@ func open(t *testing.T, c *servers.SecureHDFS, cfg output.TargetConfig) *output.
 		t.Setenv(name, value)
 	}
 	target, err := output.OpenTarget(t.Context(), cfg)
-	check(t, err)
-	t.Cleanup(func() { check(t, target.FS.Close()) })
+	expect.OK(t, err)
+	t.Cleanup(func() { expect.OK(t, target.FS.Close()) })
 	return target
 }

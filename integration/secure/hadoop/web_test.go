@@ -14,6 +14,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/fstest"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -60,7 +61,7 @@ func TestOozieActionAndYARNContainer(t *testing.T) {
 	j.shell = product.Shell{Dir: t.TempDir()}
 	j = j.with("HADOOP_CONF_DIR=" + t.TempDir()).withToken(sharedToken())
 	for _, name := range []string{"action.xml", "job.xml"} {
-		check(t, os.WriteFile(filepath.Join(j.shell.Dir, name), []byte(merged+"</configuration>"), 0o600))
+		expect.OK(t, os.WriteFile(filepath.Join(j.shell.Dir, name), []byte(merged+"</configuration>"), 0o600))
 	}
 	j.with("OOZIE_ACTION_CONF_XML=" + filepath.Join(j.shell.Dir, "action.xml")).loads().Says(c.URL + j.root)
 	j.with("CONTAINER_ID=container_1_0001_01_000002").loads().Says(c.URL + j.root)
@@ -120,7 +121,7 @@ func TestNoSecretIsPrinted(t *testing.T) {
 	keys := servers.Must(os.ReadFile(keytab(c, "loader")))
 	keys = keys[:len(keys)-5] // cut short in its last key
 	cut := filepath.Join(t.TempDir(), "cut.keytab")
-	check(t, os.WriteFile(cut, keys, 0o600))
+	expect.OK(t, os.WriteFile(cut, keys, 0o600))
 	secrets := append(spellings(token.Password), password, "wrong-password", string(keys[len(keys)-12:]), "Negotiate ", "hadoop.auth")
 	// Every token in a URL, also one that a run fetches for itself, has its owner's name.
 	secrets = append(secrets, spellings([]byte("\x00\x0floader@" + c.KDC.Realm))[3:]...)
@@ -138,7 +139,7 @@ func TestNoSecretIsPrinted(t *testing.T) {
 		j.given("--keytab", cut).exits(2).Says("damaged"),
 		j.via("webhdfs://"+closed).exits(2).Says("has no token for "+closed, token.Service),
 	}
-	check(t, admin(t, c).CancelDelegationToken(token))
+	expect.OK(t, admin(t, c).CancelDelegationToken(token))
 	for _, run := range append(runs, j.exits(1).Says("token has expired or was cancelled")) {
 		run.Hides(secrets...)
 	}

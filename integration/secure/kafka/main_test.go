@@ -16,6 +16,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
@@ -67,7 +68,7 @@ type user struct {
 
 func newUser(t *testing.T) *user {
 	k, err := broker()
-	product.Check(t, err)
+	expect.OK(t, err)
 	u := &user{T: t, kafka: k, certs: servers.Must(servers.Shared().Certificates()), kdc: servers.Must(servers.Shared().KDC())}
 	u.Dir = t.TempDir()
 	u.target = filepath.Join(u.Dir, "target")
@@ -83,13 +84,13 @@ func (u *user) emptyHadoopConf() string {
 
 func (u *user) write(name string, lines ...string) string {
 	path := filepath.Join(u.Dir, name)
-	product.Check(u, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
+	expect.OK(u, os.WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600))
 	return path
 }
 
 func (u *user) read(path string) string {
 	data, err := os.ReadFile(path)
-	product.Check(u, err)
+	expect.OK(u, err)
 	return string(data)
 }
 
@@ -124,7 +125,7 @@ func (u *user) loads(args ...string) *product.Run {
 	u.Helper()
 	r := u.run(0, "load", args...)
 	var got, want []string
-	product.Check(u, filepath.WalkDir(u.target, func(path string, entry fs.DirEntry, err error) error {
+	expect.OK(u, filepath.WalkDir(u.target, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

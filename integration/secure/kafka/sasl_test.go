@@ -17,6 +17,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/split"
 )
 
@@ -57,12 +58,12 @@ func TestBrokersFromTheFile(t *testing.T) {
 
 func TestTopicACLs(t *testing.T) {
 	u := newUser(t)
-	product.Check(t, fill(u.kafka, "guarded"))
+	expect.OK(t, fill(u.kafka, "guarded"))
 	grant := func(principal string) {
 		created, err := u.kafka.Admin().CreateACLs(t.Context(), kadm.NewACLs().Topics("guarded").ResourcePatternType(kadm.ACLPatternLiteral).
 			Allow(principal).Operations(kadm.OpDescribe, kadm.OpRead))
-		product.Check(t, err)
-		product.Check(t, created[0].Err)
+		expect.OK(t, err)
+		expect.OK(t, created[0].Err)
 	}
 	flags := append(u.via(u.kafka.SASLTLS, u.plain("SASL_SSL")), "-t", "guarded")
 	grant("User:other")
@@ -80,11 +81,11 @@ func TestLoginsThatRunOut(t *testing.T) {
 		ClientConfig: u.write("client.properties", "bootstrap.servers="+u.kafka.SASLPlaintext, u.plain("SASL_PLAINTEXT")),
 		Log:          slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})
-	product.Check(t, err)
+	expect.OK(t, err)
 	defer cluster.Close()
 	time.Sleep(servers.SessionLife + 100*time.Millisecond)
 	splits, err := cluster.Plan(t.Context(), []string{topic}, "")
-	product.Check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "the end", splits[0].End, records/2)
 	product.Equal(t, "retried", strings.Contains(log.String(), "retrying"), false)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
@@ -40,7 +41,7 @@ func (u *user) zkKeys() string {
 
 func (u *user) visitor() *zk.Conn {
 	conn, _, err := zk.Connect([]string{zooKeeper().Addr}, 30*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
-	product.Check(u, err)
+	expect.OK(u, err)
 	u.Cleanup(conn.Close)
 	return conn
 }
@@ -64,19 +65,19 @@ func TestDigestGuardsOurNodes(t *testing.T) {
 	nodes := []string{root}
 	for i := 0; i < len(nodes); i++ {
 		data, _, err := visitor.Get(nodes[i])
-		product.Check(t, err)
+		expect.OK(t, err)
 		if _, err := visitor.Set(nodes[i], data, -1); err != zk.ErrNoAuth { //nolint:errorlint // the client does not wrap
 			t.Errorf("changing %s gives %v", nodes[i], err)
 		}
 		names, _, err := visitor.Children(nodes[i])
-		product.Check(t, err)
+		expect.OK(t, err)
 		for _, name := range names {
 			nodes = append(nodes, nodes[i]+"/"+name)
 		}
 	}
 	product.Equal(t, "an offset was among them", slices.Contains(nodes, root+"/offsets/clicks/1"), true)
 
-	product.Check(t, fill(u.kafka, "views")) // an idle run need not write
+	expect.OK(t, fill(u.kafka, "views")) // an idle run need not write
 	u.run(2, "load", u.zk("-t", "views")...).Says("an ACL denies access", "give --zk-auth-file", "-b alone")
 	u.run(2, "load", u.zk("-t", "views", "--zk-auth-file", u.write("wrong", "loader:"+wrongPassword))...).Says("the user or password in --zk-auth-file")
 	u.run(2, "load", u.zk("--zk-auth-file", "loader:"+zkPassword)...).Says("takes a file that holds user:password")
@@ -87,7 +88,7 @@ func TestDigestGuardsOurNodes(t *testing.T) {
 func TestDigestLeavesRoomForOtherGroups(t *testing.T) {
 	u, other := newUser(t), newUser(t)
 	_, err := u.visitor().Create("/empty", nil, 0, zk.WorldACL(zk.PermAll))
-	product.Check(t, err)
+	expect.OK(t, err)
 	place := []string{"-b", u.kafka.Addr, "-z", zooKeeper().Addr + "/empty"}
 	u.loads(append(place, "-g", "first", "--zk-auth-file", u.write("auth", "loader:"+zkPassword))...)
 	other.loads(append(place, "-g", "second")...)
@@ -98,7 +99,7 @@ func TestDigestWarnsOfOlderNodes(t *testing.T) {
 	u.loads(u.zk()...)
 	flags := u.zk("--zk-auth-file", u.write("auth", "loader:"+zkPassword))
 	advice := regexp.MustCompile(`setAcl -R \S+ [\w:,]+`).FindString(u.loads(flags...).Says("anyone can change").Output())
-	product.Check(t, zooKeeper().Shell("addauth digest loader:"+zkPassword, advice))
+	expect.OK(t, zooKeeper().Shell("addauth digest loader:"+zkPassword, advice))
 	u.loads(flags...).Hides("anyone can change")
 	u.run(2, "reset", u.zk("--to", "earliest", "--execute")...).Says("an ACL denies access")
 }
@@ -127,8 +128,8 @@ func TestOfferedCommandsRun(t *testing.T) {
 		"--principal", "loader", "--keytab", u.keytab("loader"))
 	u.loads(flags...)
 	lost, err := filepath.Glob(filepath.Join(u.target, topic, "*", "[^_]*"))
-	product.Check(t, err)
-	product.Check(t, os.Remove(lost[0]))
+	expect.OK(t, err)
+	expect.OK(t, os.Remove(lost[0]))
 
 	offer := regexp.MustCompile(product.Name + ` (verify .* --repair \S+)`).FindStringSubmatch(u.run(3, "verify", flags...).Stdout())
 	if offer == nil {
@@ -148,6 +149,6 @@ func TestEmbedded(t *testing.T) {
 		ZooKeeper: flags[1], ZooKeeperTLSConfig: flags[5], ZooKeeperAuthFile: u.write("auth", "loader:"+zkPassword),
 		KafkaConfig: u.write("client.properties", u.plain("SASL_SSL")),
 	})
-	product.Check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "records", summary.Records, records)
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/product"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/integration/servers"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 const examples = "../../../examples"
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
 func TestExamplesFitTheSchemas(t *testing.T) {
 	t.Parallel()
 	var files []string
-	product.Check(t, filepath.WalkDir(examples, func(name string, _ fs.DirEntry, err error) error {
+	expect.OK(t, filepath.WalkDir(examples, func(name string, _ fs.DirEntry, err error) error {
 		if text, _ := os.ReadFile(name); strings.HasSuffix(name, ".xml") && bytes.Contains(text, []byte("uri:oozie:")) {
 			files = append(files, name)
 		}
@@ -42,10 +43,10 @@ func TestExamplesFitTheSchemas(t *testing.T) {
 	// The shell action has a schema of its own, which must count too.
 	misspelt := filepath.Join(t.TempDir(), "workflow.xml")
 	text := servers.Must(os.ReadFile(examples + "/oozie/workflow.xml"))
-	product.Check(t, os.WriteFile(misspelt, bytes.ReplaceAll(text, []byte("capture-output"), []byte("capture")), 0o600))
+	expect.OK(t, os.WriteFile(misspelt, bytes.ReplaceAll(text, []byte("capture-output"), []byte("capture")), 0o600))
 
 	faults, err := servers.Must(servers.Shared().Oozie()).Validate(append(files, misspelt)...)
-	product.Check(t, err)
+	expect.OK(t, err)
 	for i, file := range files {
 		product.Equal(t, file, faults[i], "")
 	}
@@ -64,13 +65,13 @@ func (j job) read(t *testing.T, name string, into any, more ...string) {
 		more = append(more, "${"+key+"}", value)
 	}
 	text := string(servers.Must(os.ReadFile(filepath.Join(examples, "oozie", name))))
-	product.Check(t, xml.Unmarshal([]byte(strings.NewReplacer(more...).Replace(text)), into))
+	expect.OK(t, xml.Unmarshal([]byte(strings.NewReplacer(more...).Replace(text)), into))
 }
 
 func newJob(t *testing.T, nameNode, brokers string) job {
 	t.Helper()
 	p, err := properties.LoadFile(examples+"/oozie/job.properties", properties.ISO_8859_1)
-	product.Check(t, err)
+	expect.OK(t, err)
 	p.MustSet("nameNode", nameNode)
 	p.MustSet("brokers", brokers)
 	j := job{}
@@ -94,7 +95,7 @@ func TestShellAction(t *testing.T) {
 		return err
 	})
 	starting.Go(func() error { _, err := product.Binary(); return err })
-	product.Check(t, starting.Wait())
+	expect.OK(t, starting.Wait())
 	oozie := servers.Must(servers.Shared().Oozie())
 	kafka := servers.Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(30, "clicks")))
 	defer kafka.Close()
@@ -109,19 +110,19 @@ func TestShellAction(t *testing.T) {
 	// here says only whom to trust, so all else must come from the action's.
 	home := t.TempDir()
 	node := filepath.Join(home, "conf")
-	product.Check(t, os.Mkdir(node, 0o700))
-	product.Check(t, os.WriteFile(node+"/core-site.xml", []byte("<configuration/>"), 0o600))
-	product.Check(t, os.Symlink(hdfs.ConfDir+"/ssl-client.xml", node+"/ssl-client.xml"))
+	expect.OK(t, os.Mkdir(node, 0o700))
+	expect.OK(t, os.WriteFile(node+"/core-site.xml", []byte("<configuration/>"), 0o600))
+	expect.OK(t, os.Symlink(hdfs.ConfDir+"/ssl-client.xml", node+"/ssl-client.xml"))
 	env := []string{"HADOOP_TOKEN_FILE_LOCATION=" + token, "HADOOP_CONF_DIR=" + node, "HADOOP_HOME=" + home}
 	launch := func(action servers.ShellAction, properties map[string]string) (map[string]string, error) {
 		c := servers.Container{Dir: t.TempDir(), Env: env, ConfDir: hdfs.ConfDir, Properties: properties}
-		product.Check(t, os.Symlink(servers.Must(product.Binary()), filepath.Join(c.Dir, product.Name)))
+		expect.OK(t, os.Symlink(servers.Must(product.Binary()), filepath.Join(c.Dir, product.Name)))
 		return oozie.Shell(c, action)
 	}
 	past, open := time.Date(2024, time.March, 10, 12, 0, 0, 0, time.UTC), time.Now().UTC().Add(24*time.Hour)
 	produce(t, kafka, past, past, open)
 	data, err := launch(workflow.Shell, nil)
-	product.Check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "the action's data", []string{data["exit_code"], data["records"], data["rejected"], data["target"]}, []string{"0", "3", "0", job["target"]})
 	checkManual(t, data)
 
@@ -135,7 +136,7 @@ func TestShellAction(t *testing.T) {
 		}
 		job.read(t, "daily/coordinator.xml", &coordinator, "${YEAR}", day.Format("2006"), "${MONTH}", day.Format("01"), "${DAY}", day.Format("02"))
 		dir, err := admin.Stat(strings.TrimPrefix(coordinator.URI, hdfs.URL))
-		product.Check(t, err)
+		expect.OK(t, err)
 		product.Equal(t, "the owner", dir.(interface{ Owner() string }).Owner(), "alice")
 		_, err = admin.Stat(strings.TrimPrefix(coordinator.URI, hdfs.URL) + "/" + coordinator.Flag)
 		product.Equal(t, "whether "+coordinator.URI+" is ready", err == nil, day.Equal(past))
@@ -149,7 +150,7 @@ func TestShellAction(t *testing.T) {
 	data, err = launch(bare, map[string]string{
 		"oozie.action.shell.setup.hadoop.conf.dir": "true", "oozie.action.shell.setup.hadoop.conf.dir.write.log4j.properties": "false",
 	})
-	product.Check(t, err)
+	expect.OK(t, err)
 	product.Equal(t, "the second action's data", []string{data["records"], data["target"]}, []string{"1", job["target"]})
 
 	bare.Arguments = append(bare.Arguments, "--topics=clcks", "--verbose=false")
@@ -163,7 +164,7 @@ func produce(t *testing.T, kafka *kfake.Cluster, times ...time.Time) {
 	client := servers.Must(kgo.NewClient(kgo.SeedBrokers(kafka.ListenAddrs()...), kgo.DisableClientMetrics()))
 	defer client.Close()
 	for _, at := range times {
-		product.Check(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "clicks", Value: fmt.Appendf(nil, `{"ts":%d}`, at.Unix())}).FirstErr())
+		expect.OK(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "clicks", Value: fmt.Appendf(nil, `{"ts":%d}`, at.Unix())}).FirstErr())
 	}
 }
 

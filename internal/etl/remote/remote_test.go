@@ -20,14 +20,8 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/etl/definition"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func serve(conn net.Conn, cfg *ssh.ServerConfig) {
 	defer conn.Close()
@@ -39,19 +33,19 @@ func serve(conn net.Conn, cfg *ssh.ServerConfig) {
 	for opening := range channels {
 		channel, requests, _ := opening.Accept()
 		_ = (<-requests).Reply(true, nil)
-		_ = must(sftp.NewServer(channel, sftp.ReadOnly())).Serve()
+		_ = expect.Must(sftp.NewServer(channel, sftp.ReadOnly())).Serve()
 	}
 }
 
 func TestLoginsAndHostKeys(t *testing.T) {
 	dir := t.TempDir()
 	write := func(name, text string) string {
-		must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		expect.Must(0, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		return filepath.Join(dir, name)
 	}
 	_, private, _ := ed25519.GenerateKey(nil)
 	_, hostPrivate, _ := ed25519.GenerateKey(nil)
-	user, host := must(ssh.NewSignerFromKey(private)), must(ssh.NewSignerFromKey(hostPrivate))
+	user, host := expect.Must(ssh.NewSignerFromKey(private)), expect.Must(ssh.NewSignerFromKey(hostPrivate))
 	allow := func(ok bool) (*ssh.Permissions, error) {
 		if !ok {
 			return nil, errors.New("no")
@@ -65,8 +59,8 @@ func TestLoginsAndHostKeys(t *testing.T) {
 		},
 	}
 	cfg.AddHostKey(host)
-	cfg.AddHostKey(must(ssh.NewSignerFromKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))) // which known_hosts lacks
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	cfg.AddHostKey(expect.Must(ssh.NewSignerFromKey(expect.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))) // which known_hosts lacks
+	listener := expect.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -76,7 +70,7 @@ func TestLoginsAndHostKeys(t *testing.T) {
 
 	addr := listener.Addr().String()
 	known, password := write("known", knownhosts.Line([]string{addr}, host.PublicKey())), write("password", "s3cret\r\n")
-	key := write("key", string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("s3cret"))))))
+	key := write("key", string(pem.EncodeToMemory(expect.Must(ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("s3cret"))))))
 	for _, tt := range []struct {
 		user  string
 		login definition.SFTP
@@ -97,7 +91,7 @@ func TestLoginsAndHostKeys(t *testing.T) {
 			}
 			continue
 		}
-		if text := must(io.ReadAll(must(s.Open(t.Context(), write("a.csv", "rows"))))); string(text) != "rows" || must(s.List(t.Context(), dir))[0].Name() != "a.csv" {
+		if text := expect.Must(io.ReadAll(expect.Must(s.Open(t.Context(), write("a.csv", "rows"))))); string(text) != "rows" || expect.Must(s.List(t.Context(), dir))[0].Name() != "a.csv" {
 			t.Errorf("read %q, or listed out of order", text)
 		}
 		_ = s.Close()

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 )
 
 var hadoopFiles = []string{"testdata/hadoop.snappy", "testdata/hadoop.lz4"}
@@ -18,7 +20,7 @@ var hadoopFiles = []string{"testdata/hadoop.snappy", "testdata/hadoop.lz4"}
 func TestFilesThatHadoopWrote(t *testing.T) {
 	row := "1," + strings.Repeat("a", 95) + ",2\n"
 	for _, name := range hadoopFiles {
-		stored := must(os.ReadFile(name))
+		stored := expect.Must(os.ReadFile(name))
 		got, tally, err := convert(Format{Kind: Delimited}, name, bytes.NewReader(stored))
 		if got != strings.Repeat(strings.ReplaceAll(row, ",", "|"), 6000) || err != nil {
 			t.Errorf("%s: %+v, %v", name, tally, err)
@@ -35,8 +37,8 @@ func TestFilesThatHadoopWrote(t *testing.T) {
 func TestTheLZ4ProgramsFormatIsNamed(t *testing.T) {
 	var stored bytes.Buffer
 	w := lz4.NewWriter(&stored)
-	must(io.WriteString(w, clean))
-	must(0, w.Close())
+	expect.Must(io.WriteString(w, clean))
+	expect.Must(0, w.Close())
 	if _, _, err := convert(Format{Kind: CSV}, "a.lz4", &stored); !errors.Is(err, errNotBlocks) {
 		t.Errorf("got %v", err)
 	}
@@ -47,9 +49,9 @@ func FuzzBlocks(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x01\x00\x00\x00\x02\x10a"))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		for _, name := range hadoopFiles {
-			n, err := io.Copy(io.Discard, must(decompress(name, bytes.NewReader(stored))))
+			n, err := io.Copy(io.Discard, expect.Must(decompress(name, bytes.NewReader(stored))))
 			if err == nil && n > 0 {
-				if _, err := io.Copy(io.Discard, must(decompress(name, bytes.NewReader(stored[:len(stored)-1])))); err == nil {
+				if _, err := io.Copy(io.Discard, expect.Must(decompress(name, bytes.NewReader(stored[:len(stored)-1])))); err == nil {
 					t.Errorf("%s: it also passes when cut short", name)
 				}
 			}

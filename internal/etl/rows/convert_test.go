@@ -13,16 +13,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/expect"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/memfs"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // convert gives f the columns id, full_name and n, and shows the rows with | between fields.
 func convert(f Format, name string, r io.Reader) (string, Tally, error) {
@@ -47,7 +41,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"CR":            strings.ReplaceAll(clean, "\n", "\r"),
 		"no last end":   strings.TrimSpace(clean),
 		"BOM":           "\ufeff" + clean,
-		"UTF-16":        must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"UTF-16":        expect.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"title":         "sep=,\nThe \"March report,,\n\n" + clean,
 		"empty rows":    strings.Replace(clean, "2,,6", "\n,,\n \n2,,6\n,,", 1),
 		"semicolons":    "ID;Full Name;N\n1;\"Zoë, \"\"Z\"\"\nJr\";5\n2;;6\n",
@@ -118,7 +112,7 @@ func TestABrokenConnectionIsNotTheEndOfTheFile(t *testing.T) {
 
 func TestAQuoteInARecordSpoilsNoOther(t *testing.T) {
 	f := Format{Kind: CSV, Columns: []string{"id", "name"}, MaxBadRows: 1}
-	must(0, f.Check())
+	expect.Must(0, f.Check())
 	var out strings.Builder
 	tally, err := f.Convert(&out, File{Reader: strings.NewReader("1,\"a\n2,b\n3,5\"\n"), Headless: true})
 	if out.String() != "2\x01b\n3\x015\"\n" || tally.Bad != 1 || err != nil {
@@ -128,7 +122,7 @@ func TestAQuoteInARecordSpoilsNoOther(t *testing.T) {
 
 func TestEveryCodecOfTheLoader(t *testing.T) {
 	for codec, name := range map[string]string{"gzip": "/a.GZ", "zstd": "/a.zst", "snappy": "/a.snappy", "lz4": "/a.lz4", "bzip2": "/a.bz2"} {
-		fs, e := memfs.New(), must(output.Encoding{Codec: codec}.Resolve())
+		fs, e := memfs.New(), expect.Must(output.Encoding{Codec: codec}.Resolve())
 		w := output.NewWriter(t.Context(), fs, output.NewPool(64<<20), 0)
 		if err := w.Create(name, e, 1<<20).Append(0, []byte("1,a,2\n")); err != nil {
 			t.Fatal(err)
@@ -136,7 +130,7 @@ func TestEveryCodecOfTheLoader(t *testing.T) {
 		if err := w.Close(); err != nil {
 			t.Fatal(err)
 		}
-		stored := must(io.ReadAll(must(fs.Open(t.Context(), name))))
+		stored := expect.Must(io.ReadAll(expect.Must(fs.Open(t.Context(), name))))
 		if got, _, err := convert(Format{Kind: Delimited}, name, bytes.NewReader(stored)); got != "1|a|2\n" || err != nil {
 			t.Errorf("%s: %q, %v", codec, got, err)
 		}
@@ -156,8 +150,8 @@ func TestWhatTheStandardLibraryWritesIsRead(t *testing.T) {
 		for range random.IntN(12) {
 			record[random.IntN(3)] += string(alphabet[random.IntN(len(alphabet))])
 		}
-		must(0, w.Write(record))
-		must(0, json.NewEncoder(&asJSON).Encode(map[string]any{"id": record[0], "full_name": record[1], "n": record[2], "more": record}))
+		expect.Must(0, w.Write(record))
+		expect.Must(0, json.NewEncoder(&asJSON).Encode(map[string]any{"id": record[0], "full_name": record[1], "n": record[2], "more": record}))
 		want.WriteString(escape.Replace(record[0]) + "|" + escape.Replace(record[1]) + "|" + escape.Replace(record[2]) + "\n")
 	}
 	w.Flush()

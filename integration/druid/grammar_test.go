@@ -28,13 +28,15 @@ func TestGrammar(t *testing.T) {
 		INSERT_HADOOP INTO ranged (t, who) FROM 'file://`+s.Dir+`/rows.json'
 		WHERE interval BETWEEN 2024-03-10 AND 2024-03-10T00:30 BREAK BY 'thirty_minute' PARTITION('single_dim', 1000);
 
-		INSERT INTO seconds (t) FROM '../20240311' WHERE interval BETWEEN 2024-03-11 AND 2024-03-12 FORMAT 'tsv';
+		INSERT INTO seconds (t) FROM '../seconds' WHERE interval BETWEEN 2024-03-11 AND 2024-03-12 FORMAT 'tsv';
 
 		INSERT INTO misread (t, who) FROM '../rows.json'
 		WHERE interval BETWEEN 2024-03-10 AND 2024-03-10T00:01 BREAK BY 'minute' FORMAT 'csv'`)
 	s.write("20240310/a", "1710072000\tann\tx|y\t4\n1710126000\tbob\tx\t3\n") // the 10th at 12:00, the 11th at 03:00
 	s.write("20240310/_SUCCESS", "not a row\n")
 	s.write("20240311/a", "1710158400\tann\tz\t9\n") // the 11th at 12:00
+	// Not a time from above: each of Druid's threads remembers the last that it parsed, whatever the format was.
+	s.write("seconds", "1710158401\n")
 	s.write("rows.json", strings.Repeat(`{"t":"2024-03-10T00:00:10Z","who":"ann"}`+"\n", 2))
 
 	summary := s.once(1)

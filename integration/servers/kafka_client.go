@@ -73,7 +73,8 @@ func (k *Kafka) Produce(records ...*kgo.Record) error {
 		largest = max(largest, len(r.Key)+len(r.Value))
 	}
 	// A client of its own knows nothing stale about a topic that was re-created.
-	client, err := k.Client(kgo.ProducerBatchMaxBytes(int32(min(largest+1<<20, maxBatchBytes))))
+	// A broker that has just started knows no topic until its controller tells it.
+	client, err := k.Client(kgo.ProducerBatchMaxBytes(int32(min(largest+1<<20, maxBatchBytes))), kgo.UnknownTopicRetries(-1))
 	if err != nil {
 		return err
 	}

@@ -4,16 +4,17 @@ FUZZTIME ?= 10s
 FAULTS   ?= 1000
 CHART    ?= bin/bench.svg
 
-UNIT = $(shell go list ./... | grep -v '/integration\(/\|$$\)')
+# In both lists the slowest package is first, or it would end the run alone.
+UNIT = ./loader $(shell go list ./... | grep -v '/integration\(/\|$$\)')
 
 # These suites each need more than ZooKeeper, Kafka and HDFS, and have targets of their own.
 SUITES = secure yarn hive druid spark dist
-CORE = $(filter-out $(shell go list $(SUITES:%=./integration/%/...)),$(shell go list ./integration/...))
+CORE = ./integration/load $(filter-out $(shell go list $(SUITES:%=./integration/%/...)),$(shell go list ./integration/...))
 
 # These go through gigabytes or hundreds of faults, which takes the race detector
 # minutes. Smaller tests give it the same code.
-BULK = ^Test(Limits|EveryEncoding|.*FitTheBudget|WriteStaysWithinItsMemory|CodecsOwnProgramsReadOurFiles|.*AtEveryStep)$$
-BULKY = ./output ./split ./internal/table ./internal/agent ./internal/etl
+BULK = Limits|EveryEncoding|.*FitTheBudget|WriteStaysWithinItsMemory|CodecsOwnProgramsReadOurFiles|.*AtEveryStep
+BULKY = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test($(BULK))\b' .)))
 
 # go test hides what a passing package prints, and so would hide the notice
 # that the real servers were skipped.
@@ -40,9 +41,8 @@ test: test-unit test-integration ## Run both kinds of test (TESTFLAGS=-v)
 
 test-unit: ## Run the unit tests with the race detector
 	@echo go test -race $(TESTFLAGS) [every package outside integration/]
-	@go test -race $(TESTFLAGS) $(filter-out $(shell go list $(BULKY)),$(UNIT))
-	go test -race -skip '$(BULK)' $(TESTFLAGS) $(BULKY)
-	CGO_ENABLED=0 go test -run '$(BULK)' $(TESTFLAGS) $(BULKY)
+	@go test -race -skip '^Test($(BULK))$$' $(TESTFLAGS) $(UNIT)
+	CGO_ENABLED=0 go test -run '^Test($(BULK))$$' $(TESTFLAGS) $(BULKY)
 
 test-integration: ## Test on real ZooKeeper, Kafka and HDFS; needs Java and Maven
 	@$(ON_SERVERS) -p 2 $(CORE)

@@ -105,6 +105,7 @@ func (f *FS) reach(ctx context.Context) error {
 
 // advice names the likely reason that a first connection failed.
 func advice(nameNodes []string, err error) string {
+	const wrongPort = "; check that this is its RPC port (usually 8020 or 9000)"
 	refused := errors.Is(err, syscall.ECONNREFUSED)
 	if host, ok := strings.CutSuffix(nameNodes[0], ":8020"); ok && refused && len(nameNodes) == 1 {
 		return fmt.Sprintf("; if it listens on the other usual port, use %s:9000", host)
@@ -118,8 +119,9 @@ func advice(nameNodes []string, err error) string {
 	case strings.Contains(text, "no such host"):
 		return "; if that is a nameservice, set HADOOP_CONF_DIR to the cluster's configuration"
 	case strings.Contains(text, "EOF"), strings.Contains(text, "unexpected sequence number"):
-		return "; check that this is its RPC port (usually 8020 or 9000), and if the cluster requires Kerberos, " +
-			"set HADOOP_CONF_DIR to its configuration"
+		return wrongPort + ", and if the cluster requires Kerberos, set HADOOP_CONF_DIR to its configuration"
+	case errors.Is(err, errSilent):
+		return wrongPort + ", and that no firewall is in the way"
 	}
 	return ""
 }

@@ -45,7 +45,7 @@ type Driver struct {
 	// cluster is the environment's directory, once a command has needed it.
 	cluster *output.Target
 	// others are the further file systems in use, by their scheme and host.
-	others map[string]origin
+	others map[string]fileSystem
 }
 
 // Open reads the definitions and opens the queue. The cluster and Hive are
@@ -55,7 +55,7 @@ func Open(ctx context.Context, cfg Config) (*Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Driver{cfg: cfg, log: cfg.Log, patience: 6 * beatInterval, others: map[string]origin{}}
+	d := &Driver{cfg: cfg, log: cfg.Log, patience: 6 * beatInterval, others: map[string]fileSystem{}}
 	if d.process, err = file.Process(cfg.Process); err != nil {
 		return nil, err
 	}

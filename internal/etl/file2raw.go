@@ -48,21 +48,16 @@ func (d *Driver) resolveList(ctx context.Context, list string) (files []queue.Fi
 	return files, err
 }
 
-// checkFiles makes sure that each file is there, is listed once, and has the size that is listed.
+// checkFiles makes sure that each file is there, and has the size that is listed.
 func (d *Driver) checkFiles(ctx context.Context, files []queue.File) error {
 	if err := d.connectCluster(ctx); err != nil {
 		return err
 	}
-	listed := map[string]string{}
 	for _, f := range files {
 		fsys, name, err := d.locate(ctx, f.Path)
 		if err != nil {
 			return err
 		}
-		if first, twice := listed[fsys.server+name]; twice {
-			return usage.Errorf("list-of-files: %s is in it twice, first as %s, which would double its rows", f.Path, first)
-		}
-		listed[fsys.server+name] = f.Path
 		switch info, err := fsys.Stat(ctx, name); {
 		case errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("batch %d: %s does not exist\n  A bare path in a list is on the file system of %s; a local file is written file:///path", f.Batch, f.Path, d.cluster.URL)
@@ -103,9 +98,10 @@ func (t *turn) file2Raw(ctx context.Context, files []queue.File) error {
 		return err
 	}
 	// Every file is read to its end before Raw changes.
+	seen := map[content]string{}
 	for i := range loads {
 		l := &loads[i]
-		if err := t.write(ctx, t.draft(l.ID), func(w io.Writer) error { return t.convert(ctx, w, l) }); err != nil {
+		if err := t.write(ctx, t.draft(l.ID), func(w io.Writer) error { return t.convert(ctx, w, l, seen) }); err != nil {
 			return fmt.Errorf("batch %d: %w", l.ID, err)
 		}
 	}
@@ -197,8 +193,11 @@ func rawPartition(batch int64) string { return fmt.Sprint(definition.BatchColumn
 
 func (t *turn) rawFile(b queue.Batch) string { return t.home("raw", rawPartition(b.ID), b.RawEpoch) }
 
-// convert writes all of a batch's rows, and counts them.
-func (t *turn) convert(ctx context.Context, w io.Writer, l *load) error {
+// A content tells a file from others, by whichever name or scheme its server goes.
+type content struct{ path, sha256 string }
+
+// convert writes all of a batch's rows, and counts them. It adds each file's URL to seen.
+func (t *turn) convert(ctx context.Context, w io.Writer, l *load, seen map[content]string) error {
 	l.Rows, l.BadRows = 0, 0
 	for i := range l.files {
 		f := &l.files[i]
@@ -216,6 +215,11 @@ func (t *turn) convert(ctx context.Context, w io.Writer, l *load) error {
 			t.log.Warn(fmt.Sprintf("%s: bad rows left out: %d; the first is in %v", f.Path, tally.Bad, tally.FirstBad))
 		}
 		f.SHA256, l.Rows, l.BadRows = sum.String(), l.Rows+tally.Rows, l.BadRows+tally.Bad
+		c := content{path.Clean(pathOf(f.Path)), f.SHA256}
+		if first, twice := seen[c]; twice && tally.Rows > 0 {
+			return usage.Errorf("%s has the path and the bytes of %s, so its rows would come twice; list only one of them", f.Path, first)
+		}
+		seen[c] = f.Path
 	}
 	return nil
 }

@@ -26,47 +26,34 @@ type fileSystem interface {
 	Close() error
 }
 
-// An origin is an open file system.
-type origin struct {
-	fileSystem
-	// server is its scheme and host, with what Hadoop's configuration fills in.
-	server string
-}
-
-func originOf(t *output.Target) origin {
-	server, _ := splitURL(t.URL)
-	return origin{t.FS, server}
-}
-
 // locate finds a URL's file system. A bare path is on the environment's cluster.
-func (d *Driver) locate(ctx context.Context, url string) (o origin, name string, err error) {
+func (d *Driver) locate(ctx context.Context, url string) (_ fileSystem, name string, err error) {
 	server, name := splitURL(url)
-	if own := originOf(d.cluster); server == "" || server == own.server {
+	if own, _ := splitURL(d.cluster.URL); server == "" || server == own {
 		if !path.IsAbs(name) {
-			return o, "", fmt.Errorf("%.200q is neither a URL nor an absolute path", url)
+			return nil, "", fmt.Errorf("%.200q is neither a URL nor an absolute path", url)
 		}
-		return own, path.Clean(name), nil
+		return d.cluster.FS, name, nil
 	}
-	o, open := d.others[server]
-	if !open {
-		if o, err = d.connect(ctx, server); err != nil {
-			return o, "", err
+	if d.others[server] == nil {
+		other, err := d.connect(ctx, server)
+		if err != nil {
+			return nil, "", err
 		}
-		d.others[server] = o
+		d.others[server] = other
 	}
-	return o, name, nil
+	return d.others[server], name, nil
 }
 
-func (d *Driver) connect(ctx context.Context, server string) (origin, error) {
+func (d *Driver) connect(ctx context.Context, server string) (fileSystem, error) {
 	if strings.HasPrefix(server, "sftp://") {
-		fsys, err := remote.Dial(ctx, server, d.env.SFTP)
-		return origin{fsys, server}, err
+		return remote.Dial(ctx, server, d.env.SFTP)
 	}
 	target, err := output.OpenTarget(ctx, d.targetConfig(server+"/"))
 	if err != nil {
-		return origin{}, err
+		return nil, err
 	}
-	return originOf(target), nil
+	return target.FS, nil
 }
 
 func (d *Driver) targetConfig(url string) output.TargetConfig {

@@ -28,7 +28,7 @@ var (
 
 // parseList reads a list of files. Rows end at a semicolon or a line end.
 func parseList(text string) (files []queue.File, err error) {
-	batches := map[int64]bool{}
+	paths, batches := map[string]bool{}, map[int64]bool{}
 	for {
 		if text = strings.TrimLeft(text, "; \t\r\n\ufeff"); text == "" {
 			break
@@ -39,7 +39,10 @@ func parseList(text string) (files []queue.File, err error) {
 			return nil, usage.Errorf("list-of-files: row %d is %.200q, but must read %s\n  For example: 3025,1,/data/file.csv,39844,Z433uuY,2014-10-10 09:30:45", len(files)+1, row, listForm)
 		}
 		f := queue.File{Batch: number(m[1]), Server: number(m[2]), Path: m[3], Size: number(m[4]), Hash: m[5], Created: strings.ReplaceAll(m[6], `\`, "")}
-		batches[f.Batch] = true
+		if paths[f.Path] {
+			return nil, usage.Errorf("list-of-files: %s is in it twice, which would double its rows", f.Path)
+		}
+		paths[f.Path], batches[f.Batch] = true, true
 		files, text = append(files, f), text[len(m[0]):]
 	}
 	if len(batches) == 0 || len(batches) > maxBatches {

@@ -37,14 +37,27 @@ func TestABadListChangesNothing(t *testing.T) {
 		{"2,1,/in,0,h,2014-10-10", 1, "is a directory"},
 		{"2,1,/in/b.csv,12", 2, "row 2"},
 		{good, 2, "twice"},
-		{strings.Replace(good, "/in/", "//in/./", 1), 2, "twice, first as /in/a.csv"},
-		{strings.Replace(good, "/in/", "HDFS://nn/in/", 1), 2, "twice, first as /in/a.csv"},
 	} {
 		w.fails(errOf(w.calm().File2Raw(t.Context(), good+";"+tt.row)), tt.code, tt.want)
 	}
 	w.fails(errOf(w.fs.Stat(t.Context(), "/etl")), 1, "does not exist")
 	w.equal("tables", len(w.hive.tables), 0)
 	w.equal("batches", len(w.status().Batches), 0)
+}
+
+func TestAFileUnderTwoNamesIsRefused(t *testing.T) {
+	w := newWorld(t)
+	row := w.file(1, "a.csv", "1")
+	for _, dir := range []string{"//in/./", "HDFS://nn/in/", "sftp://alias/in/"} {
+		d := w.calm()
+		d.others["sftp://alias"] = d.cluster.FS
+		again := strings.Replace(row, "1,1,/in/", "2,1,"+dir, 1)
+		w.fails(errOf(d.File2Raw(t.Context(), row+";"+again)), 2, "has the path and the bytes of /in/a.csv")
+	}
+	w.equal("Raw", w.files("/etl/process-210/raw"), []string{})
+
+	// Equal bytes alone are no sign of it.
+	w.check(errOf(w.calm().File2Raw(t.Context(), row+";"+w.file(1, "b.csv", "1"))))
 }
 
 func TestABadFileKeepsTheOthersOutOfRaw(t *testing.T) {

@@ -104,7 +104,7 @@ func (w *world) driver(step around) *Driver {
 	log := slog.New(slog.DiscardHandler)
 	fsys := faultyFS{storetest.FaultFS{FS: w.fs, Around: func(op, name string, do func() error) error { return step(op+" "+name, do) }}, w.fs}
 	return &Driver{
-		log: log, process: w.process, env: w.env, queue: w.queue, others: map[string]origin{},
+		log: log, process: w.process, env: w.env, queue: w.queue, others: map[string]fileSystem{},
 		cluster: &output.Target{FS: fsys, Root: "/etl", URL: "hdfs://nn/etl"},
 		hive:    &warehouse.Warehouse{Log: log, Connect: func(context.Context) (warehouse.Session, error) { return faultyHive{w.hive, step}, nil }},
 		transact: func(ctx context.Context, f func(*queue.Tx) error) error {

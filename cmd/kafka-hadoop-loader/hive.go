@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/settings"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/usage"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/offsets"
 )
 
 const (
@@ -62,6 +64,11 @@ func (r *registrar) register(interrupt context.Context, cfg loader.Config, summa
 	case err == nil:
 	case ctx.Err() != nil:
 		err = ctx.Err()
+	case errors.Is(err, offsets.ErrNewer):
+		err = &loader.Refusal{
+			Cause:  fmt.Errorf("Hive cannot be brought up to date:\n  %s", indented(err)), //nolint:staticcheck // a name
+			Advice: "What was loaded is committed, and is registered after the upgrade",
+		}
 	case summary.DryRun:
 		err = fmt.Errorf("a load would not bring Hive up to date:\n  %s", indented(err))
 	default: // not wrapped: whatever the cause, data has been written, so this is exit 1

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kafkahadooploader/kafka-hadoop-loader/internal/agent/statement"
+	"github.com/kafkahadooploader/kafka-hadoop-loader/loader"
 	"github.com/kafkahadooploader/kafka-hadoop-loader/output"
 )
 
@@ -80,7 +81,10 @@ func readMarker(ctx context.Context, place *output.Target, b output.Bucket) (mar
 	var m marker
 	switch err := json.Unmarshal(data, &m); {
 	case m.Version > markerVersion:
-		return m, fmt.Errorf("%w in %s: its format is version %d; upgrade kafka-hadoop-loader on this machine", errBadMarker, dir, m.Version)
+		return m, &loader.Refusal{
+			Cause:  fmt.Errorf("%w in %s: it was written by a newer release: its format is version %d", errBadMarker, dir, m.Version),
+			Advice: "Upgrade kafka-hadoop-loader on this machine",
+		}
 	case err != nil || m.Version < 1: // another program's, such as Spark's empty one
 		m = marker{Revision: info.ModTime().UnixMilli(), Start: time.Unix(b.Start, 0)}
 	case m.Start.Unix() != b.Start || m.End.Unix() != b.End:

@@ -19,6 +19,8 @@ type overlord struct {
 	takes, latency time.Duration
 	// fails and refuses decide about a task when it comes. They may be nil.
 	fails, refuses func(*task) bool
+	// readOnly turns every task away, as for a user without WRITE.
+	readOnly bool
 	// rowStats, if set, is in every task's report.
 	rowStats json.RawMessage
 	// outage, if set, is the status of every answer.
@@ -98,6 +100,8 @@ func (o *overlord) answer(r *http.Request) (int, any) {
 	switch {
 	case o.outage != 0:
 		return o.outage, "an outage"
+	case path == "task" && o.readOnly:
+		return http.StatusForbidden, object{"Access-Check-Result": ""}
 	case path == "task":
 		return o.accept(r)
 	case strings.HasSuffix(path, "/reports") && o.rowStats != nil:

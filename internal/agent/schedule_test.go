@@ -164,6 +164,20 @@ func TestOnceGivesUpOnAnOverlordThatIsDown(t *testing.T) {
 	})
 }
 
+func TestOnceDoesNotWaitForAPermission(t *testing.T) {
+	simulate(t, "", func(w *world) {
+		w.define("a", "1999-12-31 AND 2000", "day")
+		w.overlord.readOnly = true
+		began := time.Now()
+		_, err := w.agent(nil).Once(w.Context())
+		contains(t, err, "403 Forbidden; check druid.user")
+		equal(t, "the wait, on the fake clock", time.Since(began), 0)
+		w.overlord.readOnly = false
+		w.once()
+		equal(t, "windows", w.windows("a"), "done:1")
+	})
+}
+
 func TestEditsTakeEffect(t *testing.T) {
 	simulate(t, "maxRetries = 1", func(w *world) {
 		w.overlord.fails = func(t *task) bool { return t.Spec.IOConfig.InputSource.Paths[0] == "hdfs://nn/a/199912300000" }

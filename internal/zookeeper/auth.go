@@ -22,7 +22,7 @@ const (
 	// loginRequired is how the client spells SESSIONCLOSEDREQUIRESASLAUTH, for which it has no name.
 	loginRequired = "unknown error: -124"
 	withoutSASL   = "The loader has no SASL or Kerberos for ZooKeeper; where they are required, " +
-		"name the brokers with -b alone, without -z, and the progress is kept in the target"
+		"name the brokers with -b alone, without -z or a --zk-... flag, and the progress is kept in the target"
 )
 
 // readLogin returns the user:password in a file, or "" if there is no file.

@@ -159,14 +159,17 @@ func (c *Client) exchange(ctx context.Context, url string, body []byte, reply an
 
 // complaint finds the message in the body of an error.
 func complaint(data []byte) string {
-	var e struct{ Error, ErrorMessage, Message string }
-	switch {
-	case json.Unmarshal(data, &e) == nil:
-		return Brief(cmp.Or(e.ErrorMessage, e.Error, strings.TrimSuffix(e.Message, ".")))
-	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")):
-		return "" // a page that repeats the status
+	var e struct {
+		Error, ErrorMessage, Message string
+		Access                       *string `json:"Access-Check-Result"`
 	}
-	return Brief(string(data))
+	switch {
+	case json.Unmarshal(data, &e) != nil && bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")):
+		return "" // a page that repeats the status
+	case e.Access != nil:
+		return Brief(*e.Access)
+	}
+	return Brief(cmp.Or(e.ErrorMessage, e.Error, strings.TrimSuffix(e.Message, "."), string(data)))
 }
 
 // Brief makes a message, which may be a Java stack trace, fit on a line of a log.
